@@ -4,6 +4,7 @@
 #include <future>
 
 #include "common/diagnosis/pattern.hpp"
+#include "common/os/process.hpp"
 #include "common/text.hpp"
 #include "tests/build/expect.hpp"
 #include "tests/sharing/project.hpp"
@@ -305,4 +306,18 @@ TEST_CASE("a cached configure step leaves its files' times in their order, and o
   revisions.build(files, "75");
   files["k.cu"] += kMain;
   revisions.build(files, "75");
+}
+
+TEST_CASE("a prebuilt shared library stops sharing only when its Thrust namespace is one SM's") {
+  const auto [targets, shares] = GENERATE(table<std::string, bool>({{"750", false}, {"750_800", true}}));
+  const Tree vendor(Files{{"v.cpp", "namespace THRUST_200802_SM_" + targets + "_NS { void peek() {} }\n"}});
+  REQUIRE(os::run({.argv = {"/usr/bin/g++", "-shared", "-s", "v.cpp", "-o", "libv.so"},
+                   .env = {{"PATH", "/usr/bin:/bin"}},
+                   .cwd = vendor.path()})
+              .ok());
+  Project project({{"main.cu", "int main() {}\n"},
+                   {"libv.so", os::read_file(vendor / "libv.so")},
+                   {"cufarm.toml", built_by("nvcc main.cu -L. -lv")}});
+  CHECK(statuses(project.check()) == "pass pass pass");
+  CHECK(project.secondaries() == (shares ? 2 : 0));
 }

@@ -4,6 +4,7 @@
 
 #include "common/os/files.hpp"
 #include "worker/build/build_sandbox.hpp"
+#include "worker/build/calls.hpp"
 #include "worker/build/steps.hpp"
 #include "worker/share/device_code.hpp"
 #include "worker/toolkit/installation.hpp"
@@ -96,8 +97,7 @@ bool Build::execute(const OnOutput& on_output, const std::vector<Sm>& secondarie
 
 bool Build::take_own_results(Sm primary) {
   const auto own = spec_.card();
-  const auto has_result = [&](const CompilerCall& call) { return call.sm_results.contains(own.name()); };
-  if (!std::ranges::all_of(outcome_.calls, has_result)) return false;
+  if (!all_have_result(outcome_.calls, own)) return false;
   const bool has_primarys_code = std::ranges::any_of(
       outcome_.calls, [&](const CompilerCall& call) { return call.sm_results.at(own.name()).ran != call.ran; });
   // Objects of two SMs may not link with each other.

@@ -194,7 +194,7 @@ BuildSandbox::BuildSandbox(const Workspace& workspace, const BuildSpec& spec)
 
 BuildSandbox::BuildSandbox(const Workspace& workspace, const BuildSpec& spec,
                            const std::optional<CompilerDigests>& digests, const std::string& build)
-    : stage(workspace) {
+    : stage(workspace), start_folder(start_folder_in(workspace, spec)) {
   auto& variables = stage.variables;
   variables["PATH"] =
       fmt::format("{}:{}:{}{}/usr/local/bin:/usr/bin:/bin", stage.seen(kToolkitBin), stage.seen(kFarmBin),
@@ -225,6 +225,13 @@ BuildSandbox::BuildSandbox(const Workspace& workspace, const BuildSpec& spec,
   journal = cuda_compiler(spec.cuda_compiler).place(stage, spec, setup);
   if (digests) stand_in_for_cached_programs(stage);
   for (const auto& [name, value] : spec.settings.env) variables[name] = value;
+}
+
+Ended BuildSandbox::run(const std::string& script, std::chrono::steady_clock::time_point deadline,
+                        Sandbox::Launch launch) const {
+  launch.cwd = start_folder;
+  return stage.run_script(script, std::move(launch),
+                          std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now()));
 }
 
 fs::path start_folder_in(const Workspace& workspace, const BuildSpec& spec) {

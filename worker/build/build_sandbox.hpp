@@ -19,7 +19,12 @@ struct BuildSandbox {
   BuildSandbox(const Workspace& workspace, const BuildSpec& spec, const std::optional<CompilerDigests>& digests,
                const std::string& build);
 
+  /// Runs a step of the recipe in the folder where the build starts.
+  Ended run(const std::string& script, std::chrono::steady_clock::time_point deadline,
+            Sandbox::Launch launch = {}) const;
+
   Stage stage;
+  fs::path start_folder;
   std::optional<CacheServer> cache_server;
   std::unique_ptr<CallJournal> journal;
 };

@@ -69,4 +69,9 @@ bool toolchain_worked(std::span<const CompilerCall> calls) {
   });
 }
 
+bool all_have_result(const std::vector<CompilerCall>& calls, Sm secondary) {
+  return std::ranges::all_of(calls,
+                             [&](const CompilerCall& call) { return call.sm_results.contains(secondary.name()); });
+}
+
 }  // namespace cufarm::worker

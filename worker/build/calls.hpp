@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/axes.hpp"
 #include "worker/compilers/call.hpp"
 
 // What a build's compiler calls mean. Nothing here runs anything.
@@ -17,5 +18,7 @@ void excuse_handled_failures(std::vector<CompilerCall>& calls,
 
 /// Whether the calls show that this toolkit and host compiler work together.
 bool toolchain_worked(std::span<const CompilerCall> calls);
+
+bool all_have_result(const std::vector<CompilerCall>& calls, Sm secondary);
 
 }  // namespace cufarm::worker

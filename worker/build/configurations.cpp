@@ -94,10 +94,8 @@ std::optional<Configurations::Written> Configurations::written_for(const Terms& 
   sandbox.stage.variables.try_emplace("SOURCE_DATE_EPOCH", "1000000000");
   const FileListing before(workspace);
   SourceReads reads(workspace, before);
-  const auto ended = sandbox.stage.run_script(
-      build_system(spec.settings.system).recipe(recipe_inputs(workspace, spec)).configure,
-      {.cwd = start_folder_in(workspace, spec), .network = spec.online},
-      std::chrono::ceil<std::chrono::seconds>(terms.deadline - std::chrono::steady_clock::now()));
+  const auto ended = sandbox.run(build_system(spec.settings.system).recipe(recipe_inputs(workspace, spec)).configure,
+                                 terms.deadline, {.network = spec.online});
   auto opened = reads.take();
   const auto activity = activity_of(sandbox.stage.take_trace());
   if (ended.code != 0 || ended.limit || !activity.whole || !activity.signals.empty()) return std::nullopt;

@@ -103,12 +103,6 @@ class Steps {
  private:
   bool goes_on() const { return ended_.code == 0 && !ended_.limit; }
 
-  Ended run_script(const std::string& script, bool network, const Build::OnOutput& listener) const {
-    return sandbox_.stage.run_script(
-        script, {.cwd = start_folder_in(workspace_, spec_), .on_output = listener, .network = network},
-        std::chrono::ceil<std::chrono::seconds>(deadline_ - Clock::now()));
-  }
-
   void show(std::string_view output) {
     progress_.add_output(output);
     if (on_output_) on_output_(output);
@@ -117,7 +111,8 @@ class Steps {
   void run_step(std::string_view name, const std::string& script, bool network) {
     if (script.empty() || !goes_on()) return;
     progress_.begin(name);
-    ended_ = run_script(script, network, [this](std::string_view output) { show(output); });
+    ended_ = sandbox_.run(script, deadline_,
+                          {.on_output = [this](std::string_view output) { show(output); }, .network = network});
     outcome_.log += ended_.output;
   }
 
@@ -143,14 +138,16 @@ class Steps {
     run_step("configuring", recipe_.configure, false);
     auto opened = reads.take();
     auto trace = sandbox_.stage.take_trace();
-    if (auto changes = goes_on() ? pack_changes(workspace_, before) : std::nullopt) {
+    if (!goes_on()) return trace;
+    const auto changes = FileListing(workspace_).changes_since(before);
+    if (auto packed = pack_changes(workspace_, before, changes)) {
       // A file whose time or mode was changed is stored whole, though it may not have been opened.
-      for (const auto& [path, now] : FileListing(workspace_).changes_since(before)) {
+      for (const auto& [path, now] : changes) {
         if (opened) opened->insert(path);
       }
       const auto activity = activity_of(trace);
       cache_->add(step,
-                  {nvcc::encode_list({std::move(*changes), journal_.save(), outcome_.log, trace}),
+                  {nvcc::encode_list({std::move(*packed), journal_.save(), outcome_.log, trace}),
                    machine_paths(workspace_.context(), spec_, activity)},
                   std::move(opened), activity);
     }
@@ -159,7 +156,7 @@ class Steps {
 
   std::string plan(Depth depth) {
     if (!goes_on()) return {};
-    auto dry_run = run_script(recipe_.plan, false, {});
+    auto dry_run = sandbox_.run(recipe_.plan, deadline_);
     outcome_.plan = read_plan(dry_run.output, spec_.cuda_compiler);
     outcome_.only_planned = depth == Depth::plan || !outcome_.plan->is_usable();
     // Make asks its questions in a dry run too.
@@ -209,10 +206,7 @@ class Steps {
   void sort_secondaries(const Activity& unchecked, const std::string& fetch) {
     diverge([&](Sm secondary) { return journal_.divergence_of(secondary); });
     diverge([&](Sm secondary) {
-      const auto has_result = [name = secondary.name()](const CompilerCall& call) {
-        return call.sm_results.contains(name);
-      };
-      return std::ranges::all_of(outcome_.calls, has_result)
+      return all_have_result(outcome_.calls, secondary)
                  ? std::nullopt
                  : std::optional(Divergence{"a call has no record for it", secondary.name()});
     });

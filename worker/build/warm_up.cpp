@@ -23,8 +23,8 @@ std::jthread warm_up(const BuildContext& context, const BuildSpec& spec, const s
       sandbox.journal->share_with(secondaries);
       sandbox.journal->expect_races();
       const auto recipe = build_system(spec.settings.system).recipe(recipe_inputs(workspace, spec));
-      sandbox.stage.run_script("(:\n" + recipe.configure + "\n) || exit\n" + recipe.warm_up,
-                               {.cwd = start_folder_in(workspace, spec)}, context.worker.limits.time);
+      sandbox.run("(:\n" + recipe.configure + "\n) || exit\n" + recipe.warm_up,
+                  std::chrono::steady_clock::now() + context.worker.limits.time);
     } catch (const std::exception& error) {
       spdlog::debug("A build goes on without its warm-up: {}", error.what());
     }

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
+#include "common/binaries/elf.hpp"
 #include "common/diagnosis/pattern.hpp"
-#include "common/os/open_file.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -25,15 +26,31 @@ std::optional<fs::path> beneath(const fs::path& seen, const fs::path& real, cons
   return file;
 }
 
-bool is_binary_with(const fs::path& path, const Pattern& pattern) {
+bool has(const binaries::Bytes& bytes, const Pattern& pattern) {
   constexpr std::size_t kBlock = std::size_t{4} << 20;
   constexpr std::size_t kOverlap = 256;
-  const auto file = os::OpenFile::to_read(path);
-  if (const auto magic = file.read(0, SARMAG); !magic.starts_with(ELFMAG) && magic != ARMAG) return false;
-  for (std::uint64_t at = 0; at < file.size(); at += kBlock) {
-    if (pattern.found_in(file.read(at, kBlock + kOverlap))) return true;
+  for (std::uint64_t at = 0; at < bytes.size(); at += kBlock) {
+    if (pattern.found_in(bytes.read(at, kBlock + kOverlap))) return true;
   }
   return false;
+}
+
+/// Looks among the names of sections and symbols, since a library may have gigabytes of code.
+bool is_binary_with(const fs::path& path, const Pattern& name) {
+  os::Descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!opened) os::fail_with_errno("can't read " + path.string());
+  const binaries::Bytes file(std::move(opened), fs::file_size(path));
+  const auto magic = file.read(0, SARMAG);
+  if (!magic.starts_with(ELFMAG)) return magic == ARMAG && has(file, name);
+  bool found = false;
+  try {
+    binaries::for_each_section(file, [&](const binaries::ElfSection& section) {
+      found = found || (section.header.sh_type == SHT_STRTAB && has(section.bytes, name));
+    });
+  } catch (const binaries::Malformed&) {
+    return has(file, name);
+  }
+  return found;
 }
 
 }  // namespace
@@ -60,7 +77,8 @@ Inspection inspection_of(const Workspace& workspace, const Activity& activity) {
 
 bool links_prebuilt_thrust(const Workspace& workspace, const BuildSpec& spec, const Activity& activity) {
   static const Pattern linkable(R"(\.(?:a|o|obj|lib|so[.\d]*)$)");
-  static const Pattern names_sm(R"((?:THRUST|CUB|_V)_\d{6}_(?:SM_)?\d{3})");
+  // A namespace with several SMs, as PyTorch's is, is no cell's.
+  static const Pattern names_sm(R"((?:THRUST|CUB|_V)_\d{6}_(?:SM_)?\d{3,}(?:[^_\d]|_\D))");
   const auto source = workspace.seen(kSourceFolder);
   std::set<fs::path> files;
   for (const auto& path : activity.read) {

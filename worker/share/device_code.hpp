@@ -14,7 +14,7 @@ enum class Inspection { none, possible, certain };
 /// `possible` when the file has gone since.
 Inspection inspection_of(const Workspace& workspace, const Activity& activity);
 
-/// Whether the build linked an object or a library from elsewhere whose symbols have an SM in Thrust's or CUB's
+/// Whether the build linked an object or a library from elsewhere whose symbols have one SM in Thrust's or CUB's
 /// namespace. That links for some SMs only.
 bool links_prebuilt_thrust(const Workspace& workspace, const BuildSpec& spec, const Activity& activity);
 

@@ -75,8 +75,8 @@ std::string content_of(const Workspace& workspace, const std::string& path, cons
   return os::read_beneath(workspace.on_machine("/"), fs::path(path).relative_path(), entry.size).value_or("");
 }
 
-std::optional<std::string> pack_changes(const Workspace& workspace, const FileListing& before) {
-  const auto changes = FileListing(workspace).changes_since(before);
+std::optional<std::string> pack_changes(const Workspace& workspace, const FileListing& before,
+                                        const FileListing::Entries& changes) {
   // make goes by the files' times. Those of the step itself keep their order, and older ones stay as they are.
   std::set<FileListing::Time> times;
   for (const auto& [path, entry] : changes) {

@@ -45,7 +45,8 @@ class FileListing {
 std::string content_of(const Workspace& workspace, const std::string& path, const FileListing::Entry& entry);
 
 /// Nothing when the changes are too large to keep, or can't be made again by writing files.
-std::optional<std::string> pack_changes(const Workspace& workspace, const FileListing& before);
+std::optional<std::string> pack_changes(const Workspace& workspace, const FileListing& before,
+                                        const FileListing::Entries& changes);
 
 /// Makes those changes in a workspace that is as the first one was before. Throws FarmFault if it can't.
 void unpack_changes(const Workspace& workspace, std::string_view packed);
