@@ -63,14 +63,38 @@ bool works(Connection& db, Id build) {
   return works;
 }
 
+/// The options that runs were submitted with. A list of projects asks for hundreds, of which most have the same text.
+class SubmittedOptions {
+ public:
+  struct Options {
+    std::string matrix;
+    bool is_whole = false;  ///< the run built all that its config names
+  };
+
+  explicit SubmittedOptions(Connection& db) : db_(db) {}
+
+  const Options& of(Id run) {
+    const auto [entry, is_new] =
+        by_request_.try_emplace(db_.get<std::string>("SELECT request FROM run_settings WHERE run_id = ?", run));
+    if (!is_new) return entry->second;
+    const auto request = request_of(db_, run);
+    const auto matrix = proto::encode(request.matrix);
+    return entry->second = {matrix + (request.shipped ? "shipped" : ""),
+                            request.shipped && request.overrides.empty() && matrix == proto::encode(MatrixRequest{})};
+  }
+
+ private:
+  Connection& db_;
+  std::map<std::string, Options> by_request_;
+};
+
 /// For a project whose CI always passes matrix options: the newest run with the options that are used most often.
 /// `runs` are newest first. In a tie, the options that were used earlier win.
-Id last_with_usual_options(Connection& db, const std::vector<RunRecord>& runs) {
+Id last_with_usual_options(SubmittedOptions& options, const std::vector<RunRecord>& runs) {
   std::map<std::string, std::vector<Id>> by_options;
   const std::vector<Id>* usual = nullptr;
   for (const auto& run : runs) {
-    const auto request = request_of(db, run.id);
-    auto& alike = by_options[proto::encode(request.matrix) + (request.shipped ? "shipped" : "")];
+    auto& alike = by_options[options.of(run.id).matrix];
     alike.push_back(run.id);
     if (usual == nullptr || alike.size() >= usual->size()) usual = &alike;
   }
@@ -146,18 +170,15 @@ std::vector<RunRecord> list_runs(Connection& db, const RunFilter& filter, int li
 std::vector<RunRecord> standing_runs(Connection& db, Id project) {
   constexpr int most_runs = 30;
   auto runs = list_runs(db, {.project = project, .default_branch = true, .done = true}, 2);
-  const auto is_whole = [&](const RunRecord& run) {
-    const auto request = request_of(db, run.id);
-    return request.shipped && request.overrides.empty() &&
-           proto::encode(request.matrix) == proto::encode(MatrixRequest{});
-  };
+  SubmittedOptions options(db);
+  const auto is_whole = [&](const RunRecord& run) { return options.of(run.id).is_whole; };
   if (runs.size() < 2) return runs;
   const auto snapshot = runs.front().snapshot;
   if (runs.back().snapshot != snapshot && is_whole(runs.front())) return {runs.front()};
 
   runs = list_runs(db, {.project = project, .default_branch = true, .done = true}, most_runs);
   const auto whole = std::ranges::find_if(runs, is_whole);
-  const Id oldest = whole == runs.end() ? last_with_usual_options(db, runs) : whole->id;
+  const Id oldest = whole == runs.end() ? last_with_usual_options(options, runs) : whole->id;
   std::erase_if(runs, [&](const RunRecord& run) { return run.id < oldest && run.snapshot != snapshot; });
   return runs;
 }

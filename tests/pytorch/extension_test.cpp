@@ -60,7 +60,7 @@ TEST_CASE("the usual faults of an extension are named") {
 TEST_CASE("an extension's SMs share its compiles, and PyTorch still refuses the one that it doesn't know") {
   const auto run = check_with_pytorch(extension("", "__global__ void k(float* p) { *p = 1; }\n"),
                                       {"--toolkit", "12.9", "--sm", "75,86,101", "--no-shipped"});
-  REQUIRE(outline(run) == Lines{"75 pass", "86 pass", "101 unsupported pytorch-refuses"});
+  REQUIRE(outline(run) == Lines{"101 unsupported pytorch-refuses", "75 pass", "86 pass"});
   CHECK(run.cells[1].reused.build_of == Sm{75});
 }
 
