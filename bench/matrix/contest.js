@@ -34,7 +34,7 @@ function filesIn(folder, pattern) {
 export const cudaSources = (folder) => filesIn(folder, /\.cu$/);
 
 /** @param {string} folder */
-export const hostSources = (folder) => filesIn(folder, /\.(?:cpp|cc|cxx)$/);
+export const hostSources = (folder) => filesIn(folder, /\.(?:c|cpp|cc|cxx)$/);
 
 /** @param {{reused: {result: boolean, build_of: ?string, compiles: number}}[]} cells */
 function describeReuse(cells) {
