@@ -321,3 +321,16 @@ TEST_CASE("a prebuilt shared library stops sharing only when its Thrust namespac
   CHECK(statuses(project.check()) == "pass pass pass");
   CHECK(project.secondaries() == (shares ? 2 : 0));
 }
+
+TEST_CASE("a source that only asks whether there is a list of architectures shares its build") {
+  require_toolkit("12.9");
+  Project project({{"cufarm.toml", built_by("nvcc -c k.cu")}}, "12.9");
+  const std::string asks =
+      "#if !defined(__CUDA_ARCH__) && !defined ( __CUDA_ARCH_LIST__ )\n#error\n#endif\n"
+      "  # ifndef __CUDA_ARCH_LIST__\n#error\n#endif\n";
+  CHECK(statuses(project.check({{"k.cu", asks + kKernel}})) == "pass pass pass");
+  CHECK(project.secondaries() == 2);
+  const std::string reads =
+      "#if defined(__CUDA_ARCH_LIST__) && !defined(__CUDA_ARCH__) && __CUDA_ARCH_LIST__ == 800\n#error\n#endif\n";
+  CHECK(statuses(project.check({{"k.cu", reads + kKernel}})) == "pass fail pass");
+}

@@ -170,13 +170,31 @@ std::optional<std::string> with_other_pass(std::string_view whole, std::string_v
          errors.replace(at, of_primary.size(), without_nvcc_warnings(secondary_pass));
 }
 
+/// Whether the name at `at` is the operand of `defined`, `#ifdef` or `#ifndef`, which don't read a macro's value.
+static bool is_only_tested(std::string_view text, std::size_t at) {
+  const auto start = text.rfind('\n', at) + 1;
+  std::vector<std::string_view> words;
+  for (auto line = text.substr(start, at - start); !line.empty();) {
+    const auto word = line.substr(0, line.find_first_of(" \t()!&|#"));
+    if (!word.empty() || line.front() == '#') words.push_back(word);
+    line.remove_prefix(std::max<std::size_t>(word.size(), 1));
+  }
+  if (words.size() < 2 || !words[0].empty()) return false;
+  if (words.size() == 2) return words[1] == "ifdef" || words[1] == "ifndef";
+  return (words[1] == "if" || words[1] == "elif") && words.back() == "defined";
+}
+
 bool mentions_arch_list(std::string_view text) {
-  if (text.find("ARCH_LIST") != kNone) return true;
+  constexpr std::string_view kPrefix = "__CUDA_";
+  for (auto at = text.find("ARCH_LIST"); at != kNone; at = text.find("ARCH_LIST", at + 1)) {
+    if (!text.substr(0, at).ends_with(kPrefix) || !is_only_tested(text, at - kPrefix.size())) return true;
+  }
   for (auto at = text.find("__CUDA_ARCH"); at != kNone; at = text.find("__CUDA_ARCH", at + 1)) {
     const auto next = text.substr(at + std::string_view("__CUDA_ARCH").size());
     const auto is_known = [&](std::string_view ending) { return next.starts_with(ending); };
-    if (!std::ranges::any_of(std::initializer_list<std::string_view>{"__", "_FEAT", "_HAS_", "_SPECIFIC", "_FAMILY"},
-                             is_known)) {
+    if (!std::ranges::any_of(
+            std::initializer_list<std::string_view>{"__", "_FEAT", "_HAS_", "_SPECIFIC", "_FAMILY", "_LIST"},
+            is_known)) {
       return true;
     }
   }
