@@ -75,8 +75,7 @@ void try_normalizing(const std::string& text) {
           "stubs with other code differ");
   require(nvcc::normalize_errors("one\n" + text) != nvcc::normalize_errors("two\n" + text), "other messages differ");
   require(nvcc::with_other_pass(text, text, "mine") == "mine", "a secondary gets its own pass's messages");
-  require(nvcc::mentions_arch_list(text) || text.find("__CUDA_ARCH_LIST__") == std::string::npos,
-          "the list of targets is noticed");
+  require(nvcc::mentions_arch_list(text + "\nint all[] = {__CUDA_ARCH_LIST__};"), "the list of targets is noticed");
 }
 
 }  // namespace
