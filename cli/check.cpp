@@ -2,18 +2,21 @@
 
 #include <map>
 
-#include "cli/follow.hpp"
 #include "cli/local_run.hpp"
+#include "cli/run_output.hpp"
 #include "common/os/crypto.hpp"
 #include "common/os/environment.hpp"
 #include "common/report/wording.hpp"
 #include "common/text.hpp"
+#include "proto/json.hpp"
 
 namespace cufarm::cli::check_command {
 namespace {
 
 struct Options : LocalRun {
+  RunOutput output;
   std::optional<fs::path> logs;
+  bool is_part = false;
 };
 
 constexpr std::size_t kChecksKept = 20;
@@ -52,12 +55,26 @@ std::map<std::string, fs::path> save_logs(const proto::Client& client, const Run
   return files;
 }
 
+/// A part alone can show a failure, but not a pass.
+ExitStatus print_part(const gate::PartResult& part) {
+  write(stdout, proto::encode(part) + "\n");
+  auto status = part.run.state == RunState::done ? ExitStatus::pass : ExitStatus::farm_error;
+  each_build(part.run, [&](const BuildResult& build) {
+    if (build.required && build.status == Status::error) status = ExitStatus::farm_error;
+  });
+  return exit_status_of(part.run) == ExitStatus::fail ? ExitStatus::fail : status;
+}
+
 ExitStatus check(const Options& options) {
-  return options.run([&](const proto::Client& client, const Run& run, const fs::path& /*snapshot*/) {
-    const auto logs = save_logs(client, run, options.logs);
-    print_run(run, options.json,
-              [&](const std::string& key) { return logs.contains(key) ? logs.at(key).string() : ""; });
-    if (options.json && !logs.empty()) {
+  const auto& output = options.output;
+  if (options.is_part && (output.reports || output.patch))
+    throw BadInput("--reports and --patch need the whole matrix: for the reports of parts, use `cufarm join`");
+  return options.run([&](LocalFarm& farm, const Run& ended, const fs::path& /*snapshot*/) {
+    const auto logs = save_logs(farm.client(), ended, options.logs);
+    if (options.is_part) return print_part(farm.server().part_result(ended.id));
+    const auto run = output.with_patch(farm.client(), ended, [&] { return farm.finish(ended.id); });
+    output.show(run, [&](const std::string& key) { return logs.contains(key) ? logs.at(key).string() : ""; });
+    if (output.json && !logs.empty()) {
       write(stderr, printable_line("The logs are in " + logs.begin()->second.parent_path().string()) + "\n");
     }
     return exit_status_of(run);
@@ -67,10 +84,20 @@ ExitStatus check(const Options& options) {
 void declare(Command& command) {
   auto& options = command.keep<Options>();
   command.option("--logs", options.logs, "Save every build's log in this folder").value_name("DIR");
+  options.request.declare_base(command);
+  const auto read_part = [&options](const std::string& word) {
+    options.part = MatrixPart::parse(word);
+    options.is_part = true;
+  };
+  command.option_with("--part", read_part, "Build one share of the matrix, as in 2/3, and print it for `cufarm join`")
+      .value_name("K/N");
+  options.output.declare(command);
+  options.output.declare_patch(command);
   options.declare(command);
   command.footer(
       "Examples:\n"
       "  cufarm check .\n"
+      "  cufarm check . --base origin/main\n"
       "  cufarm check . --toolkit 12.9,13.0 --sm 75,90a --rdc off,on");
   command.on_run([&] { return check(options); });
 }

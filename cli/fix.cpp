@@ -11,6 +11,7 @@ namespace {
 
 struct Options : LocalRun {
   bool apply = false;
+  bool json = false;
 };
 
 void apply(const std::string& patch, const fs::path& snapshot, const fs::path& folder) {
@@ -26,11 +27,11 @@ ExitStatus fix(const Options& options) {
   if (options.apply &&
       (!fs::is_directory(request.source) || request.submission.ref || source::is_bare_repository(request.source)))
     throw BadInput("--apply writes to a folder, with no --ref. For anything else, save the patch that is printed");
-  return options.run([&](const proto::Client& client, const Run& run, const fs::path& snapshot) {
+  return options.run([&](LocalFarm& farm, const Run& run, const fs::path& snapshot) {
     if (!run.fix || run.fix->state == FixState::pending)
       throw FarmFault("the search for a patch was interrupted, and no file was changed");
     // The patch comes first, so that it isn't lost if it can't be applied.
-    const auto patch = client.patch(run.id);
+    const auto patch = farm.client().patch(run.id);
     write(stdout, options.json                   ? proto::encode(*run.fix) + "\n"
                   : ::isatty(STDOUT_FILENO) != 0 ? printable(patch)
                                                  : patch);
@@ -46,6 +47,7 @@ void declare(Command& command) {
   auto& options = command.keep<Options>();
   options.request.submission.fix = true;
   command.flag("--apply", options.apply, "Also write the patch to the folder");
+  command.flag("--json", options.json, "Print the result as JSON");
   options.declare(command);
   command.footer(
       "The exit status is 0 when the matrix passes with the patch, and 1 when something is left.\n\n"

@@ -68,33 +68,26 @@ std::optional<Run> follow(const proto::Client& client, const std::string& id, co
   return std::nullopt;
 }
 
-void print_run(const Run& run, bool json, const LogLocator& locate_log) {
-  write(stdout, json ? proto::encode(run) + "\n" : render_run(run, Terminal::of(stdout), locate_log));
-}
-
-ExitStatus exit_status_of(const Run& run) {
-  if (run.state != RunState::done) return ExitStatus::farm_error;
-  const auto outcome = run.gate_details ? run.gate : run.verdict;
-  if (outcome == Verdict::pass) return ExitStatus::pass;
-  return outcome == Verdict::fail ? ExitStatus::fail : ExitStatus::farm_error;
-}
-
 void RunWatcher::declare(Command& command) {
   remote.declare(command);
   command.flag("--wait", wait, "Wait for the run's end, and exit by its gate, or else its verdict");
-  command.flag("--json", json, "Print JSON");
+  output.declare(command);
+  output.declare_patch(command);
 }
 
 ExitStatus RunWatcher::show(const std::string& id) const {
   const auto stop = interruption();
   const auto client = remote.client(stop);
-  const auto run = wait ? follow(client, id, stop, with_fix) : client.run(id);
-  if (!run) throw FarmFault("run " + id + " goes on. `" + command_line(remote, {"cancel", id}) + "` ends it");
-
-  print_run(*run, json, [&](const std::string& key) { return command_line(remote, {"log", id, key}); });
-  if (!json && run->fix) write(stdout, "\n" + printable(run->fix->patch) + render_fix(*run->fix, Terminal::of(stdout)));
-  if (!json) write(stdout, printable_line(remote.url + "/runs/" + id) + "\n");
-  return wait ? exit_status_of(*run) : ExitStatus::pass;
+  const auto finish = [&](bool awaits_fix) {
+    auto run = follow(client, id, stop, awaits_fix);
+    if (!run) throw FarmFault("run " + id + " goes on. `" + command_line(remote, {"cancel", id}) + "` ends it");
+    return std::move(*run);
+  };
+  const auto run = waits() ? output.with_patch(client, finish(with_fix), [&] { return finish(true); }) : client.run(id);
+  const auto url = remote.url + "/runs/" + id;
+  output.show(run, [&](const std::string& key) { return command_line(remote, {"log", id, key}); }, url);
+  if (!output.json) write(stdout, printable_line(url) + "\n");
+  return waits() ? exit_status_of(run) : ExitStatus::pass;
 }
 
 std::vector<std::string> builds_named(const Run& run, const std::string& pattern) {

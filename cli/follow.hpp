@@ -6,7 +6,7 @@
 #include <vector>
 #include "cli/command.hpp"
 #include "cli/remote.hpp"
-#include "cli/view/run_view.hpp"
+#include "cli/run_output.hpp"
 
 // What the commands about a run share: waiting for it, printing it, and naming its builds.
 
@@ -17,22 +17,18 @@ namespace cufarm::cli {
 std::optional<Run> follow(const proto::Client& client, const std::string& id, const std::stop_token& stop,
                           bool with_fix);
 
-/// The run on standard output, as JSON or for people.
-void print_run(const Run& run, bool json, const LogLocator& locate_log);
-
-/// Follows the gate if the run has one, and otherwise the verdict. A run with neither is a farm error.
-ExitStatus exit_status_of(const Run& run);
-
-/// `--server`, `--wait` and `--json`, for the commands about a run on a server.
+/// `--server`, `--wait` and the output, for the commands about a run on a server.
 struct RunWatcher {
   Remote remote;
   bool wait = false;
-  bool json = false;
+  RunOutput output;
   bool with_fix = false;  ///< `wait` also waits for the run's patch
 
   void declare(Command& command);
 
-  /// Prints the run. With `wait` it does so when the run has ended, and returns the verdict's status.
+  bool waits() const { return wait || output.reports || output.patch; }
+
+  /// Prints the run. If it waits, it does so when the run has ended, and returns the verdict's status.
   ExitStatus show(const std::string& id) const;
 };
 

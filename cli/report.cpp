@@ -24,7 +24,7 @@ void write_report(const Options& options) {
 
 void declare(Command& command) {
   auto& options = command.keep<Options>();
-  command.option("FORMAT", options.format, "markdown, junit, sarif or badge").required();
+  command.option("FORMAT", options.format, "markdown, junit, sarif, badge, annotations or code-quality").required();
   command.option("RESULT", options.result, "A file with the --json output of check, submit or show (default: stdin)");
   command.option("--url", options.url, "The run's page, for Markdown to link to").value_name("URL");
   command.footer(
@@ -35,7 +35,7 @@ void declare(Command& command) {
   command.on_run([&options] { write_report(options); });
 }
 
-const Subcommand registered(Section::runs, "report", "Turn a result into Markdown, JUnit XML, SARIF or a badge",
+const Subcommand registered(Section::runs, "report", "Turn a result into Markdown, JUnit XML, SARIF and others",
                             declare);
 
 }  // namespace

@@ -39,7 +39,7 @@ ExitStatus retry(const Options& options) {
   const auto& watcher = options.watcher;
   const auto client = watcher.remote.client();
   client.retry(options.run, keys_to_rebuild(client, options));
-  if (watcher.wait || watcher.json) return watcher.show(options.run);
+  if (watcher.waits() || watcher.output.json) return watcher.show(options.run);
   write(stdout, "Run " + options.run + " is queued again\n");
   return ExitStatus::pass;
 }

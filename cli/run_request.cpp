@@ -3,6 +3,8 @@
 #include "cli/view/terminal.hpp"
 #include "common/source/git_url.hpp"
 #include "common/source/work_tree.hpp"
+#include "cli/base.hpp"
+#include "common/config/detect.hpp"
 
 namespace cufarm::cli {
 namespace {
@@ -31,6 +33,14 @@ SourceKind kind_of(const std::string& source, bool has_ref) {
 void RunRequest::declare(Command& command) {
   command.option("SOURCE", source, "A folder, a tar or zip archive, or a git URL").required();
   command.option("--ref", submission.ref, "The branch, tag or commit of a git repository").value_name("REF");
+  declare_build(command);
+}
+
+void RunRequest::declare_base(Command& command) {
+  command.option("--base", submission.base, "Gate the run against this branch, tag or commit").value_name("REF");
+}
+
+void RunRequest::declare_build(Command& command) {
   for (const auto& axis : listed_axes()) {
     const auto option = "--" + text::replace_all(axis.name, "_", "-");
     command.option(option, submission.matrix.*axis.spellings, std::string(axis.help)).value_name("LIST");
@@ -81,9 +91,33 @@ source::Snapshot RunRequest::pack(const fs::path& file, proto::Submission& uploa
                             file);
   }();
   upload.commit = snapshot.commit;
+  upload.parent = snapshot.parent;
   upload.ref = source::ref_label(source, submission.ref, snapshot, stop);
   if (upload.repo) upload.repo = source::without_credentials(*upload.repo);
   return snapshot;
+}
+
+source::Snapshot RunRequest::pack_base(const fs::path& file, proto::Submission& upload,
+                                       const std::stop_token& stop) const {
+  if (kind_of(source, false) == SourceKind::archive)
+    throw BadInput("--base needs a git repository, and " + source + " is a file");
+  const auto config = upload.config.value_or("");
+  auto base = fs::is_directory(source)
+                  ? cli::pack_base(source, upload.base.value(), file, stop, config)
+                  : source::pack_git(
+                        {.url = source, .ref = upload.base, .allow_local = true, .stop = stop, .config = config}, file);
+  upload.base_commit = base.commit;
+  return base;
+}
+
+Config RunRequest::config_of(const proto::Submission& upload, const source::Snapshot& snapshot,
+                             const std::optional<source::Snapshot>& base) const {
+  auto config = parse_config(upload.config.value_or((base ? *base : snapshot).config.value_or("")),
+                             config_file.value_or(base ? "the base's cufarm.toml" : "cufarm.toml").native());
+  config.matrix.apply(upload.matrix);
+  upload.build.apply_to(config.build);
+  if (!base) config.build = detect_build(config.build, snapshot.files, snapshot.extensions, snapshot.includes);
+  return config;
 }
 
 }  // namespace cufarm::cli

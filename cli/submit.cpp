@@ -1,4 +1,3 @@
-#include "cli/base.hpp"
 #include "cli/follow.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/run_request.hpp"
@@ -16,8 +15,7 @@ proto::Accepted send(const proto::Client& client, const RunRequest& request) {
   request.pack(archive, submission, interruption());
   if (submission.base && fs::is_directory(request.source)) {
     const auto base = scratch.path() / "base";
-    submission.base_commit =
-        pack_base(request.source, *submission.base, base, interruption(), submission.config.value_or("")).commit;
+    request.pack_base(base, submission, interruption());
     submission.base_snapshot = client.store_snapshot(base);
   }
   return client.submit(submission, archive);
@@ -27,12 +25,12 @@ ExitStatus submit(const RunRequest& request, const RunWatcher& watcher) {
   const auto client = watcher.remote.client(interruption());
   const auto accepted = send(client, request);
   const auto announcement = printable_line("Submitted run " + accepted.id + ": " + accepted.url) + "\n";
-  if (watcher.wait) {
+  if (watcher.waits()) {
     write(stderr, announcement);
     return watcher.show(accepted.id);
   }
 
-  write(stdout, watcher.json ? proto::encode(accepted) + "\n" : announcement);
+  write(stdout, watcher.output.json ? proto::encode(accepted) + "\n" : announcement);
   if (const auto needs = client.run(accepted.id).waiting_for; !needs.empty()) {
     write(stderr, printable_line("Waiting for " + text::listed(needs)) + "\n");
   }
@@ -43,8 +41,7 @@ void declare(Command& command) {
   auto& request = command.keep<RunRequest>();
   auto& watcher = command.keep<RunWatcher>();
   request.declare(command);
-  command.option("--base", request.submission.base, "Gate the run against this branch, tag or commit")
-      .value_name("REF");
+  request.declare_base(command);
   command.flag("--fix", request.submission.fix, "Also look for a patch for what breaks");
   watcher.declare(command);
   command.on_run([&] {

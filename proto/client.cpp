@@ -60,6 +60,7 @@ std::string query_of(const Submission& submission, const std::filesystem::path& 
   add("repo", submission.repo);
   add("ref", submission.ref);
   add("commit", submission.commit);
+  add("parent", submission.parent);
   add("project", submission.project);
   add("base", submission.base);
   add("base_snapshot", submission.base_snapshot);
@@ -139,7 +140,7 @@ void Client::retry(const std::string& id, const std::vector<std::string>& keys) 
   send(post(run_path(id) + "/retry", RetryRequest{keys}));
 }
 
-void Client::request_fix(const std::string& id) const { send({.method = "POST", .url = run_path(id) + "/fix"}); }
+void Client::request_fix(const std::string& id, bool only_new) const { send({.method = "POST", .url = run_path(id) + (only_new ? "/fix?only_new=true" : "/fix")}); }
 
 std::string Client::patch(const std::string& id) const { return send({.url = run_path(id) + "/patch"}).body; }
 

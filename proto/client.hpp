@@ -53,7 +53,8 @@ class Client {
   /// Retries the builds that ended as `error` or `cancelled`. Those with these `keys` are built again without the
   /// cache.
   void retry(const std::string& id, const std::vector<std::string>& keys = {}) const;
-  void request_fix(const std::string& id) const;
+  /// With `only_new`, for the findings that the run's base doesn't have.
+  void request_fix(const std::string& id, bool only_new = false) const;
   /// In its files' own encoding.
   std::string patch(const std::string& id) const;
   std::string log(const std::string& id, const std::string& key) const;

@@ -86,6 +86,7 @@ paths:
         - {name: repo, in: query, schema: {type: string}}
         - {name: ref, in: query, schema: {type: string}}
         - {name: commit, in: query, schema: {type: string}}
+        - {name: parent, in: query, schema: {type: string}}
         - {name: base, in: query, schema: {type: string}}
         - {name: base_snapshot, in: query, schema: {type: string}}
         - {name: base_commit, in: query, schema: {type: string}}
@@ -163,6 +164,7 @@ paths:
     post:
       summary: Look for a patch once the run has ended. A search that ended as error starts again
       x-access: submit
+      parameters: [{name: only_new, in: query, schema: {type: boolean}, description: For what the base doesn't have.}]
       responses:
         "202": {description: The run's fix., content: {application/json: {schema: {$ref: "#/components/schemas/Fix"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -201,9 +203,9 @@ paths:
   /api/v1/runs/{run}/reports/{format}:
     parameters:
       - $ref: "#/components/parameters/run"
-      - {name: format, in: path, required: true, schema: {enum: [markdown, junit, sarif, badge]}}
+      - {name: format, in: path, required: true, schema: {enum: [markdown, junit, sarif, badge, annotations, code-quality]}}
     get:
-      summary: The result as Markdown, JUnit XML, SARIF or an SVG badge
+      summary: The result as Markdown, JUnit XML, SARIF, an SVG badge, GitHub's annotations or GitLab's code quality report
       x-access: public
       responses:
         "200": {description: The report, content: {"*/*": {}}}
@@ -670,6 +672,7 @@ components:
         repo: {type: string, description: A git URL. A trusted token for all projects may also name the server's own files.}
         ref: {type: string, description: "A branch, tag or commit. Beside an archive it is a label."}
         commit: {type: string, description: Labels an archive.}
+        parent: {type: string, description: The only parent of `commit`.}
         project: {type: string, description: By default the repository's name.}
         base: {type: string, description: The ref to gate the run against.}
         base_snapshot: {type: string, description: "The base's source, from POST /api/v1/snapshots."}
@@ -1033,7 +1036,10 @@ components:
               first_failure:
                 description: Where its present failure began, on the default branch or else on that of its latest answer.
                 type: [object, "null"]
-                properties: {run: {type: string}, commit: {type: [string, "null"]}}
+                properties:
+                  run: {type: string}
+                  commit: {type: [string, "null"]}
+                  bisect_from: {type: string, description: "The last commit that worked, if others may lie between."}
     Compatibility:
       type: object
       properties:

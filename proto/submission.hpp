@@ -14,6 +14,7 @@ struct Submission {
   std::optional<std::string> repo;
   std::optional<std::string> ref;
   std::optional<std::string> commit;  ///< labels an uploaded archive
+  std::optional<std::string> parent;  ///< the only parent of `commit`
   std::optional<std::string> project;
   std::optional<std::string> base;           ///< the ref to gate the run against
   std::optional<std::string> base_snapshot;  ///< its source, if the server isn't to fetch it
@@ -27,7 +28,7 @@ struct Submission {
   bool fix = false;  ///< look for a patch once the run has ended
 };
 BOOST_DESCRIBE_STRUCT(Submission, (),
-                      (repo, ref, commit, project, base, base_snapshot, base_commit, config, matrix, build, shipped,
+                      (repo, ref, commit, parent, project, base, base_snapshot, base_commit, config, matrix, build, shipped,
                        share, cache, fix))
 
 struct StoredSnapshot {

@@ -14,6 +14,7 @@
 #include "server/http/drain.hpp"
 #include "server/upkeep/disk_reserve.hpp"
 #include "server/upkeep/sweeper.hpp"
+#include "server/gate/judge.hpp"
 
 namespace cufarm::server {
 namespace {
@@ -54,6 +55,7 @@ class Server::Parts {
   std::string url() const { return listener_.url(); }
   store::Tokens& tokens() { return tokens_; }
   http::Drain& drain() { return drain_; }
+  gate::PartResult part_result(store::Id run) { return server::part_result(database_, files_, run); }
 
  private:
   // Each part uses only those above it, so the threads at the end are the first to go.
@@ -91,6 +93,8 @@ std::string Server::url() const { return parts_->url(); }
 void Server::drain(std::chrono::milliseconds limit, const std::stop_token& stop) { parts_->drain().run(limit, stop); }
 
 std::string Server::mint_token(const Grant& grant) { return parts_->tokens().mint(grant); }
+
+gate::PartResult Server::part_result(const std::string& run) { return parts_->part_result(std::stoll(run)); }
 
 std::string Server::sign_in_url(const std::string& token, const std::string& page) const {
   return url() + page + "#token=" + token;

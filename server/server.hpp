@@ -7,6 +7,7 @@
 
 #include "server/base/grant.hpp"
 #include "server/base/options.hpp"
+#include "common/gate/parts.hpp"
 
 namespace cufarm::server {
 
@@ -33,6 +34,9 @@ class Server {
 
   /// The dashboard's `page` as a link that signs its user in. The token is in the fragment, so no log sees it.
   std::string sign_in_url(const std::string& token, const std::string& page = "/") const;
+
+  /// For a server whose options name a part of the matrix.
+  gate::PartResult part_result(const std::string& run);
 
  private:
   class Parts;

@@ -38,6 +38,12 @@ add_test(NAME "browser: the dashboard in Chromium" COMMAND npm test WORKING_DIRE
 set_tests_properties("browser: the dashboard in Chromium" PROPERTIES
   LABELS browser TIMEOUT 1500 COST 1000 ENVIRONMENT CUFARM_BINARY=${PROJECT_BINARY_DIR}/bin/cufarm)
 
+add_custom_target(ci_tests DEPENDS cufarm)
+add_test(NAME "ci: the action and the GitLab template" COMMAND node --test --test-reporter=spec tests/ci/jobs.test.js
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties("ci: the action and the GitLab template" PROPERTIES
+  LABELS ci TIMEOUT 1500 COST 900 ENVIRONMENT CUFARM_BINARY=${PROJECT_BINARY_DIR}/bin/cufarm)
+
 cufarm_suite(unit)
 
 cufarm_suite(os)

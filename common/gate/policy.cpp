@@ -152,6 +152,8 @@ Judgement judge(const Run& change, const Run* base, const Rules& rules) {
       judgement.notes.emplace_back("the smoke tests didn't run, because this project keeps forks from its GPUs");
     }
   }
+  if (!rules.same_settings && found.failures.empty() && found.gaps.empty())
+    found.gaps.emplace_back("the change and its base were built with different settings: write them in cufarm.toml");
   judgement.new_fingerprints = new_fingerprints(differences);
 
   judgement.outcome = !found.failures.empty() ? Verdict::fail : found.gaps.empty() ? Verdict::pass : Verdict::error;
@@ -159,6 +161,16 @@ Judgement judge(const Run& change, const Run* base, const Rules& rules) {
   append(judgement.blockers, found.gaps);
   judgement.reason = judgement.blockers.empty() ? found.success : judgement.blockers.front();
   return judgement;
+}
+
+void show_judgement(Run& run, const Judgement& judgement) {
+  auto& details = run.gate_details.value();
+  run.gate = judgement.outcome;
+  run.gate_reason = judgement.reason;
+  details.blockers = judgement.blockers;
+  details.new_fingerprints = judgement.new_fingerprints;
+  details.changes = judgement.changes;
+  append(details.notes, judgement.notes);
 }
 
 bool serves_as_base(const Run& base, const Run& change, std::span<const ToolkitVersion> new_toolkits) {

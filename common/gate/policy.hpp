@@ -19,7 +19,9 @@ struct Rules {
   std::vector<ToolkitVersion> new_toolkits;  ///< advisory, unless the base's run has a result on them
   bool gpus = true;                          ///< false when this run may not use GPUs, as for a fork
   std::vector<std::string> unchecked;        ///< changed files that no compiler read, because builds failed
+  bool same_settings = true;                 ///< whether the change was built with the settings inferred for its base
 };
+BOOST_DESCRIBE_STRUCT(Rules, (), (policy, expectations, new_toolkits, gpus, unchecked, same_settings))
 
 struct Judgement {
   Verdict outcome = Verdict::error;
@@ -33,6 +35,9 @@ BOOST_DESCRIBE_STRUCT(Judgement, (), (outcome, reason, blockers, notes, new_fing
 
 /// Both runs have ended. With no `base`, every required build must pass. A missing answer never gives `pass`.
 Judgement judge(const Run& change, const Run* base, const Rules& rules);
+
+/// Puts the judgement into a run that has `gate_details`.
+void show_judgement(Run& run, const Judgement& judgement);
 
 /// Whether `base`, ended or not, will have a result for each build of `change` that isn't on a new toolkit, with
 /// fingerprints that can be compared.

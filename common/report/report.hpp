@@ -11,8 +11,10 @@
 
 namespace cufarm::report {
 
-enum class Format { markdown, junit, sarif, badge };
-constexpr std::array<std::string_view, 4> names_of(Format) { return {"markdown", "junit", "sarif", "badge"}; }
+enum class Format { markdown, junit, sarif, badge, annotations, code_quality };
+constexpr std::array<std::string_view, 6> names_of(Format) {
+  return {"markdown", "junit", "sarif", "badge", "annotations", "code-quality"};
+}
 
 /// GitHub-flavoured Markdown that fits a forge's comment, and notifies nobody. It links to `run_url` if there is one.
 std::string markdown(const Run& run, std::string_view run_url = {});
@@ -27,6 +29,12 @@ std::string junit(const Run& run);
 /// SARIF 2.1.0, with a result for each cause in the project. Faults of the farm are notifications.
 std::string sarif(const Run& run);
 
+/// GitHub's workflow commands, which put findings on their lines. A gated run has those that its base doesn't.
+std::string annotations(const Run& run);
+
+/// GitLab's code quality report, with an entry for each cause in the project.
+std::string code_quality(const Run& run);
+
 /// An SVG badge with the run's verdict, or its gate.
 std::string badge(const Run& run);
 
@@ -40,6 +48,8 @@ inline std::string render(Format format, const Run& run, std::string_view run_ur
     case Format::junit: return junit(run);
     case Format::sarif: return sarif(run);
     case Format::badge: return badge(run);
+    case Format::annotations: return annotations(run);
+    case Format::code_quality: return code_quality(run);
   }
   return {};
 }
@@ -47,7 +57,7 @@ inline std::string render(Format format, const Run& run, std::string_view run_ur
 /// The Content-Type of `format`.
 constexpr std::string_view media_type(Format format) {
   constexpr std::array types{"text/markdown; charset=utf-8", "application/xml; charset=utf-8", "application/sarif+json",
-                             "image/svg+xml"};
+                             "image/svg+xml", "text/plain; charset=utf-8", "application/json"};
   return types.at(static_cast<std::size_t>(format));
 }
 

@@ -14,13 +14,13 @@
 #include "common/report/report.hpp"
 #include "common/report/wording.hpp"
 #include "common/text.hpp"
+#include "common/report/causes.hpp"
 
 namespace cufarm::report {
 namespace {
 
 namespace json = boost::json;
 
-constexpr std::string_view kRegression = "regression";
 constexpr std::string_view kSchema =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
@@ -28,15 +28,6 @@ constexpr std::string_view kSchema =
 json::object message_of(std::string_view raw) {
   const auto braced = text::replace_all(text::replace_all(printable(raw), "{", "{{"), "}", "}}");
   return {{"text", text::replace_all(braced, "](", "] (")}};
-}
-
-json::object message_of(const Cause& cause) {
-  const auto& finding = cause.finding;
-  auto words = finding.message;
-  if (!cause.boundary.empty()) words += fmt::format(" ({})", cause.boundary);
-  if (!finding.hint.empty()) words += "\n" + finding.hint;
-  if (finding.remedy) words += fmt::format("\n{}: {}", label_of(*finding.remedy), finding.remedy->description);
-  return message_of(words);
 }
 
 json::array strings_of(std::span<const std::string> strings) {
@@ -109,10 +100,6 @@ json::array fixes_for(const Finding& finding, const Fix& fix) {
       json::value(json::object{{"description", message_of(text::listed(descriptions))}, {"artifactChanges", changes}})};
 }
 
-bool is_new(const Finding& finding, const GateDetails& details) {
-  return finding.kind == kRegression || std::ranges::count(details.new_fingerprints, finding.fingerprint) != 0;
-}
-
 json::object result_of(const Run& run, const Cause& cause) {
   const auto& finding = cause.finding;
   const auto fingerprint = printable(finding.fingerprint);
@@ -121,12 +108,12 @@ json::object result_of(const Run& run, const Cause& cause) {
                                   {"primaryLocationLineHash", fingerprint.substr(fingerprint.find(':') + 1) + ":1"}};
   json::object result{
       {"ruleId", printable(finding.kind)},   {"level", name_of(finding.severity)},
-      {"message", message_of(cause)},        {"locations", json::array{json::value(location_of(finding))}},
+      {"message", message_of(words_of(cause))},        {"locations", json::array{json::value(location_of(finding))}},
       {"partialFingerprints", fingerprints}, {"properties", json::object{{"builds", strings_of(cause.keys)}}}};
   if (auto related = related_locations(finding); !related.empty()) result["relatedLocations"] = related;
   if (auto fixes = run.fix ? fixes_for(finding, *run.fix) : json::array(); !fixes.empty()) result["fixes"] = fixes;
   if (run.gate_details && run.gate_details->changes) {
-    result["baselineState"] = is_new(finding, *run.gate_details) ? "new" : "unchanged";
+    result["baselineState"] = is_new(finding, run) ? "new" : "unchanged";
   }
   return result;
 }
@@ -137,23 +124,6 @@ json::object rule_of(const std::string& kind) {
           {"shortDescription", json::object{{"text", info.title}}},
           {"fullDescription", json::object{{"text", fmt::format("{}. {}", info.title, info.help)}}},
           {"help", json::object{{"text", info.help}, {"markdown", info.help}}}};
-}
-
-/// A build can get worse with no new error, as when it loses a GPU.
-std::vector<Cause> regressions_without_error(const Run& run) {
-  std::vector<Cause> causes;
-  each_build(run, [&](const BuildResult& build) {
-    const auto* change = change_in(run, build);
-    const auto is_new_error = [&](const Finding& f) {
-      return f.severity == Severity::error && is_new(f, *run.gate_details);
-    };
-    if (change == nullptr || (was_built(build) && std::ranges::any_of(build.findings, is_new_error))) return;
-    for (const auto& line : change->regressions) {
-      const auto severity = build.required ? Severity::error : Severity::warning;
-      causes.push_back({.finding = make_finding(std::string(kRegression), severity, line, ""), .keys = {build.key}});
-    }
-  });
-  return causes;
 }
 
 json::object properties_of(const Run& run, const BuildResult& build) {
@@ -210,18 +180,14 @@ std::string sarif(const Run& run) {
   const auto statuses = statuses_of(run);
   std::set<std::string> kinds;
   json::array results;
-  const auto add_result = [&](const Cause& cause) {
+  for (const auto& cause : causes_in_project(run)) {
     kinds.insert(printable(cause.finding.kind));
     results.push_back(result_of(run, cause));
-  };
-  for (const auto& cause : run.causes) {
-    if (is_the_projects(cause, statuses)) {
-      add_result(cause);
-    } else {
-      notifications.push_back(notification(name_of(cause.finding.severity), message_of(cause)));
-    }
   }
-  for (const auto& cause : regressions_without_error(run)) add_result(cause);
+  for (const auto& cause : run.causes) {
+    if (!is_the_projects(cause, statuses))
+      notifications.push_back(notification(name_of(cause.finding.severity), message_of(words_of(cause))));
+  }
   json::array rules;
   for (const auto& kind : kinds) rules.push_back(rule_of(kind));
 

@@ -80,6 +80,7 @@ Snapshot pack_folder(const fs::path& folder, const fs::path& output, const std::
 
   auto snapshot = pack(tree, output, stop);
   snapshot.commit = known.commit;
+  if (known.commit) snapshot.parent = known.parent;
   return snapshot;
 }
 

@@ -261,6 +261,7 @@ Snapshot pack_git(const GitSource& source, const fs::path& output) {
   }
   auto snapshot = pack(tree, output, source.stop);
   snapshot.commit = commit;
+  snapshot.parent = Git(root, source.stop).parent_of(commit);
   return snapshot;
 }
 

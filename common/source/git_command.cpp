@@ -114,6 +114,16 @@ fs::path Git::git_path(const std::string& name) const {
   return fs::absolute(folder_) / ask({"rev-parse", "--git-path", name}).value_or(name);
 }
 
+std::optional<std::string> Git::parent_of(const std::string& commit) const {
+  constexpr std::string_view kField = "parent ";
+  const auto object = run({"cat-file", "commit", commit}).output;
+  std::vector<std::string> parents;
+  for (const auto line : text::lines(std::string_view(object).substr(0, object.find("\n\n")))) {
+    if (line.starts_with(kField)) parents.emplace_back(line.substr(kField.size()));
+  }
+  return parents.size() == 1 ? std::optional(parents.front()) : std::nullopt;
+}
+
 std::string Git::tags() const { return run({"for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"}).output; }
 
 GitSettings Git::settings(std::vector<std::string> scope, const std::string& pattern) const {

@@ -49,6 +49,9 @@ class Git {
   /// Where the repository keeps one of its own files, such as "objects".
   fs::path git_path(const std::string& name) const;
 
+  /// Nothing unless the commit has exactly one. A shallow clone knows it too.
+  std::optional<std::string> parent_of(const std::string& commit) const;
+
   /// A line for each tag, as in packed-refs: its object's id and its full name.
   std::string tags() const;
 

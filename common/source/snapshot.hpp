@@ -26,6 +26,7 @@ struct Snapshot {
   std::optional<std::string> commit;
   std::vector<std::string> extensions;  ///< the folders whose setup.py or pyproject.toml builds a PyTorch extension
   Includes includes;
+  std::optional<std::string> parent;  ///< of `commit`, unless that is a merge
 };
 
 /// For HTTP. It reaches git through its environment, and is sent only to URLs that start with `scope`.

@@ -15,6 +15,7 @@ struct WorkTree {
   std::set<fs::path> ignored;          ///< absolute; what lies in an ignored folder may be left out
   std::set<fs::path> loosely_ignored;  ///< what .gitignore files name outside a repository
   std::optional<std::string> commit;   ///< HEAD, if nothing in the folder differs from it
+  std::optional<std::string> parent;   ///< of HEAD
 };
 
 /// A git in `folder`, which is canonical, that runs no program that the repository's own settings name.

@@ -3,6 +3,8 @@
 # Callers test these functions' status, which turns `set -e` off: each step returns by itself.
 : "${root:?}" "${cufarm:?}"
 
+CUFARM_TOOLKIT_CACHE=$(realpath -m "${CUFARM_TOOLKIT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cufarm}")
+
 has_conda() { has micromamba || has mamba || has conda; }
 
 # Whether a toolkit has a host compiler that it accepts: the one of this version, or any.
@@ -43,14 +45,15 @@ install_test_toolkits() {
   done
 }
 
-# The real Gitea that the forge suite talks to.
-install_gitea() {
-  local prefix=$CUFARM_HOME/tools/gitea conda
+# install_tool NAME PACKAGE: a program that the tests or the linters need, into tools/NAME of the toolkit cache.
+install_tool() {
+  local prefix=$CUFARM_TOOLKIT_CACHE/tools/$1 conda
   [[ ! -f $prefix/.complete ]] || return 0
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
-  say "Installing Gitea from conda-forge into $prefix"
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    { say "$1 needs micromamba, mamba or conda on the PATH" && return 1; }
+  say "Installing $1 from conda-forge into $prefix"
   rm -rf "$prefix"
-  "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge gitea=1.25 >&2 || return
+  "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$2" >&2 || return
   touch "$prefix/.complete"
 }
 

@@ -86,8 +86,12 @@ class Branches {
 boost::json::value first_failure_of(Connection& db, const Branches& branches, const BuildHistory& history) {
   const auto branch = branches.failing(history);
   if (!branch) return nullptr;
-  const auto run = store::get_run(db, store::first_failure(db, *branch, history.build.key).value());
-  return {{"run", id_of(run)}, {"commit", to_json(run.commit)}};
+  const auto [first_failing, last_working] = store::first_failure(db, *branch, history.build.key).value();
+  const auto run = store::get_run(db, first_failing);
+  boost::json::object failure{{"run", id_of(run)}, {"commit", to_json(run.commit)}};
+  const auto good = last_working ? store::get_run(db, *last_working).commit : std::nullopt;
+  if (good && run.commit && good != run.commit && good != run.parent) failure["bisect_from"] = to_json(good);
+  return failure;
 }
 
 boost::json::object describe(const gate::Difference& difference) {

@@ -36,7 +36,7 @@ std::vector<std::string> axis_names(std::string_view MatrixAxis::* name) {
 bool set_field(Submission& submission, const std::string& name, const std::string& value) {
   const std::map<std::string, std::optional<std::string>*> texts{{"repo", &submission.repo},
                                                                  {"ref", &submission.ref},
-                                                                 {"commit", &submission.commit},
+                                                                 {"commit", &submission.commit}, {"parent", &submission.parent},
                                                                  {"project", &submission.project},
                                                                  {"base", &submission.base},
                                                                  {"config", &submission.config},
@@ -59,7 +59,7 @@ bool set_field(Submission& submission, const std::string& name, const std::strin
 }
 
 std::vector<std::string> fields_and(std::vector<std::string> names) {
-  names.insert(names.begin(), {"repo", "ref", "commit", "project", "base", "base_snapshot", "base_commit", "config",
+  names.insert(names.begin(), {"repo", "ref", "commit", "parent", "project", "base", "base_snapshot", "base_commit", "config",
                                "shipped", "share", "cache", "fix"});
   return names;
 }

@@ -183,6 +183,7 @@ http::Response submit_run(const Call& call) {
   require_project(*call.caller, origin.project);
   check_label("ref", submission.ref);
   check_label("commit", submission.commit);
+  check_label("parent", submission.parent);
   check_label("base", submission.base);
   check_label("base_commit", submission.base_commit);
   if (submission.base_snapshot && !submission.base) throw BadInput("'base_snapshot' needs 'base', which names it");
@@ -205,6 +206,7 @@ http::Response submit_run(const Call& call) {
       has_archive ? pack_upload(call, asked, packed) : pack_repo(call, origin.project, submission, packed);
   origin.snapshot = snapshot.id;
   origin.commit = has_archive ? submission.commit : snapshot.commit;
+  origin.parent = has_archive ? submission.parent : snapshot.parent;
   if (!has_archive && is_on_server(*submission.repo)) {
     origin.ref = source::ref_label(*submission.repo, submission.ref, snapshot, call.farm.stop);
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/offer.hpp"
+#include "common/matrix/part.hpp"
 
 namespace cufarm::server {
 
@@ -66,6 +67,7 @@ struct Options {
   std::vector<ToolkitOffer> expected_toolkits;
   /// The keys that a run builds first, when the farm has no failures of its project on record.
   std::vector<std::string> failed_before;
+  MatrixPart part;  ///< the share of each run that is built
   /// What git and a forge's client may reach besides public addresses, as in os::AddressRules.
   std::vector<std::string> allowed_addresses;
   std::filesystem::path program = "/proc/self/exe";  ///< the cufarm that inspects uploads, in a process of its own

@@ -85,6 +85,7 @@ void Launch::fetch() {
   if (change_.request) terms_.request = request_of(forge_, change_.request->number);
   head_.snapshot = fetch_commit(change_.commit, change_.ref, origin_.trusted, head_.file);
   origin_.commit = head_.snapshot.commit;
+  origin_.parent = head_.snapshot.parent;
   origin_.snapshot = head_.snapshot.id;
   if (!change_.is_gated()) return;
   base_.snapshot = fetch_commit(change_.base_commit.value_or(""), branch_ref(change_.base), true, base_.file);

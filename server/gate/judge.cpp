@@ -133,29 +133,33 @@ std::vector<std::string> built_otherwise(Connection& db, Id id) {
   return keys;
 }
 
+/// The run, and all that it is judged by. `unchecked` gets what its builds left unread.
+gate::PartResult load_for_judging(Connection& db, Id id, const SourceChanges& changes, gate::UncheckedFiles& unchecked) {
+  gate::PartResult all{.run = load_run(db, store::get_run(db, id)),
+                       .rules = {.expectations = store::plan_of(db, id).value_or(store::RunPlan{}).expectations,
+                                 .gpus = store::request_of(db, id).gpus}};
+  const auto gate = store::find_gate(db, id);
+  if (!gate) return all;
+  all.rules.policy = gate->terms.policy;
+  all.rules.new_toolkits = gate->new_toolkits;
+  if (!gate->base_run) return all;
+  all.base = load_run(db, store::get_run(db, *gate->base_run));
+  unchecked = gate::unchecked_files(all.run, store::compiled_files(db, id), changes.files, changes.includes);
+  all.rules.unchecked = unchecked.hidden;
+  all.rules.same_settings = built_otherwise(db, id).empty();
+  return all;
+}
+
 gate::Judgement judge_gate(Connection& db, Id id, const SourceChanges& changes) {
   const auto gate = store::find_gate(db, id).value();
   if (gate.base_run) apply_minimum_against(db, id, *gate.base_run);
-  const auto run = load_run(db, store::get_run(db, id));
-  gate::Rules rules{.policy = gate.terms.policy,
-                    .expectations = store::plan_of(db, id).value_or(store::RunPlan{}).expectations,
-                    .new_toolkits = gate.new_toolkits,
-                    .gpus = store::request_of(db, id).gpus};
-  if (!gate.base_run) return gate::judge(run, nullptr, rules);
-
-  const auto base = load_run(db, store::get_run(db, *gate.base_run));
-  const auto compiled = store::compiled_files(db, id);
-  auto unchecked = gate::unchecked_files(run, compiled, changes.files, changes.includes);
-  rules.unchecked = std::move(unchecked.hidden);
-  auto judgement = gate::judge(run, &base, rules);
-  if (!built_otherwise(db, id).empty() && judgement.outcome == Verdict::pass) {
-    judgement.outcome = Verdict::error;
-    judgement.reason = "the change and its base were built with different settings: write them in cufarm.toml";
-    judgement.blockers.push_back(judgement.reason);
-  }
+  gate::UncheckedFiles unchecked;
+  const auto [run, base, rules] = load_for_judging(db, id, changes, unchecked);
+  auto judgement = gate::judge(run, base ? &*base : nullptr, rules);
+  if (!gate.base_run) return judgement;
 
   const auto dropped =
-      gate::no_longer_compiled(run, compiled, store::compiled_files(db, *gate.base_run), gate.terms.deleted);
+      gate::no_longer_compiled(run, store::compiled_files(db, id), store::compiled_files(db, *gate.base_run), gate.terms.deleted);
   std::erase_if(unchecked.unused, [&](const std::string& file) { return std::ranges::binary_search(dropped, file); });
   if (!dropped.empty()) judgement.notes.push_back("still there, but no longer compiled: " + gate::short_list(dropped));
   if (!unchecked.unused.empty() && run.state == RunState::done) {
@@ -165,6 +169,17 @@ gate::Judgement judge_gate(Connection& db, Id id, const SourceChanges& changes) 
 }
 
 }  // namespace
+
+gate::PartResult part_result(store::Database& database, const store::Files& files, Id run) {
+  return database.read([&](Connection& db) {
+    const auto gate = store::find_gate(db, run);
+    const auto changes = gate && gate->base_run
+                             ? changes_between(files, gate->terms.base_snapshot, store::get_run(db, run).snapshot)
+                             : SourceChanges{};
+    gate::UncheckedFiles unchecked;
+    return load_for_judging(db, run, changes, unchecked);
+  });
+}
 
 void Judge::step() {
   for (const auto run : database_.read(&store::gates_without_base)) choose_base(run);

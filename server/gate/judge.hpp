@@ -1,8 +1,12 @@
 #pragma once
 
 #include "server/scheduler/scheduler.hpp"
+#include "common/gate/parts.hpp"
 
 namespace cufarm::server {
+
+/// Of a run that has ended.
+gate::PartResult part_result(store::Database& database, const store::Files& files, store::Id run);
 
 /// Decides gates, from the database and the snapshots alone. For one thread.
 class Judge {

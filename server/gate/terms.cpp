@@ -22,22 +22,15 @@ void add_gate(store::Connection& db, store::Id id, Run& run) {
   const auto gate = store::find_gate(db, id);
   if (!gate) return;
   const auto& terms = gate->terms;
-  auto& details = run.gate_details.emplace(GateDetails{.policy = terms.policy,
-                                                       .base = terms.base,
-                                                       .base_commit = terms.base_commit,
-                                                       .base_run = spelling_of(gate->base_run),
-                                                       .advisory_run = spelling_of(terms.advisory_run),
-                                                       .request = terms.request,
-                                                       .notes = terms.notes,
-                                                       .overridden = gate->overridden});
-  if (const auto& judgement = gate->judgement) {
-    run.gate = judgement->outcome;
-    run.gate_reason = judgement->reason;
-    details.blockers = judgement->blockers;
-    details.new_fingerprints = judgement->new_fingerprints;
-    details.changes = judgement->changes;
-    details.notes.insert(details.notes.end(), judgement->notes.begin(), judgement->notes.end());
-  }
+  run.gate_details = {.policy = terms.policy,
+                      .base = terms.base,
+                      .base_commit = terms.base_commit,
+                      .base_run = spelling_of(gate->base_run),
+                      .advisory_run = spelling_of(terms.advisory_run),
+                      .request = terms.request,
+                      .notes = terms.notes,
+                      .overridden = gate->overridden};
+  if (gate->judgement) gate::show_judgement(run, *gate->judgement);
   if (const auto& overridden = gate->overridden) {
     run.gate = Verdict::pass;
     run.gate_reason = fmt::format("overridden by {}: {}", overridden->by, overridden->reason);

@@ -30,6 +30,7 @@ std::optional<Plan> Planner::plan(const RunSpec& spec) {
   const auto& workers = context_.workers;
   auto plan = plan_with(spec, workers.offers_to_plan_with());
   if (!plan.waiting_for.empty()) return std::nullopt;
+  if (const auto part = context_.options.part; part.count > 1) keep_part(plan, part);
   if (!spec.config.matrix.toolkits.empty()) return plan;
   // The run takes every toolkit of the farm, so it waits for the workers that are still starting.
   if (workers.awaits_toolkits()) return std::nullopt;

@@ -24,7 +24,7 @@ std::string tables_for(const RunFilter& filter) {
 std::string select_runs(std::string_view rest, std::string_view tables = kRunsFirst) {
   return fmt::format(
       "SELECT r.id, p.name, p.public, r.state, r.verdict, r.verdict_reason, r.repo, r.ref, r.commit_id, r.base,"
-      " r.snapshot, r.trusted, r.submitter, r.created_at, r.finished_at{} {}",
+      " r.snapshot, r.trusted, r.submitter, r.created_at, r.finished_at, r.parent{} {}",
       tables, rest);
 }
 
@@ -105,7 +105,7 @@ Id last_with_usual_options(SubmittedOptions& options, const std::vector<RunRecor
 
 static void read_row(Query& row, RunRecord& run) {
   row.read(run.id, run.project, run.is_public, run.state, run.verdict, run.verdict_reason, run.repo, run.ref,
-           run.commit, run.base, run.snapshot, run.trusted, run.submitter, run.created_at, run.finished_at);
+           run.commit, run.base, run.snapshot, run.trusted, run.submitter, run.created_at, run.finished_at, run.parent);
 }
 
 static void read_row(Query& row, RunRequest& request) { row.read(request, request.config); }
@@ -113,9 +113,9 @@ static void read_row(Query& row, RunRequest& request) { row.read(request, reques
 Id insert_run(Connection& db, const Origin& origin, const RunRequest& request, Time now) {
   const auto run = db.insert(
       "INSERT INTO runs (project_id, state, repo, ref, commit_id, base, snapshot, trusted, submitter, scheduled,"
-      " created_at) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      " created_at, parent) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       ensure_project(db, origin.project, now), origin.repo, origin.ref, origin.commit, origin.base, origin.snapshot,
-      origin.trusted, origin.submitter, origin.scheduled, now);
+      origin.trusted, origin.submitter, origin.scheduled, now, origin.parent);
   db.run("INSERT INTO run_settings (run_id, request, config, cache_circle) VALUES (?, ?, ?, nullif(?, ''))", run,
          request, Bytes{request.config}, origin.cache_namespace);
   return run;
@@ -193,19 +193,22 @@ std::vector<Id> unplanned_runs(Connection& db) {
       " WHERE s.plan IS NULL AND r.finished_at IS NULL ORDER BY s.run_id");
 }
 
-std::optional<Id> first_failure(Connection& db, const RunFilter& filter, const std::string& key) {
+std::optional<FailureStart> first_failure(Connection& db, const RunFilter& filter, const std::string& key) {
   const auto sql =
       "SELECT r.id, b.id, b.status FROM runs r CROSS JOIN projects p ON p.id = r.project_id"
       " CROSS JOIN builds b ON b.run_id = r.id AND b.key = ?4" +
       where(filter) + " ORDER BY r.id DESC";
-  std::optional<Id> first;
+  std::optional<FailureStart> first;
   for (Query query(db, sql, filter.project, filter.ref, filter.before, key); query.next();) {
     Id run = 0;
     Id build = 0;
     Status status{};
     query.read(run, build, status);
-    if (status == Status::pass && works(db, build)) break;
-    if (status == Status::pass || status == Status::fail) first = run;
+    if (status == Status::pass && works(db, build)) {
+      if (first) first->last_working = run;
+      break;
+    }
+    if (status == Status::pass || status == Status::fail) first = {run};
   }
   return first;
 }

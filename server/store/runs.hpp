@@ -28,6 +28,7 @@ struct Origin {
   std::string cache_namespace;
   /// The farm started it by itself, so it has low priority. It isn't read back.
   bool scheduled = false;
+  std::optional<std::string> parent;  ///< the only parent of `commit`, if that is known
 };
 
 struct RunRecord : Origin {
@@ -96,8 +97,12 @@ std::vector<RunRecord> standing_runs(Connection& db, Id project);
 std::vector<RunRecord> open_runs(Connection& db, Id after, int limit);
 std::vector<Id> unplanned_runs(Connection& db);
 
+struct FailureStart {
+  Id first_failing = 0;
+  std::optional<Id> last_working;
+};
 /// Among the filter's runs, the first in which this build didn't work since it last did. Nothing if it worked last.
-std::optional<Id> first_failure(Connection& db, const RunFilter& filter, const std::string& key);
+std::optional<FailureStart> first_failure(Connection& db, const RunFilter& filter, const std::string& key);
 
 void set_plan(Connection& db, Id run, const RunPlan& plan);
 void start_run(Connection& db, Id run, Time now);

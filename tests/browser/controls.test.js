@@ -151,6 +151,17 @@ describe("controls, on a fresh page that a live update has redrawn", () => {
     await tab.page.setViewportSize(DESKTOP);
   });
 
+  it("offers to bisect the commits between a pass and a failure", async () => {
+    for (const [commit, status] of Object.entries({ aaa: "pass", ccc: "fail" })) {
+      await worker.submit({ project: "gap", sm: "86", ref: "main", commit, parent: "bbb" });
+      await worker.answer(1, () => ({ status }));
+    }
+    await suite.tab.visit("/projects/gap");
+    const offer = suite.tab.section("Find the commit");
+    await offer.getByText(/cufarm bisect \. --good aaa --bad ccc --toolkit 12\.9 .*--sm 86 .*--project gap$/).waitFor();
+    await suite.tab.audit("history-bisect");
+  });
+
   it("goes back, and reloads, to where the page was scrolled", async () => {
     const { page } = suite.tab;
     await page.setViewportSize(PHONE);

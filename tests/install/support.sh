@@ -55,4 +55,4 @@ make_package() {
 }
 
 # The folder of the cache's CUDA 13.0.
-cached_toolkit() { sed -E 's/.*"root":"([^"]*)".*/\1/' "$toolkit_cache/toolkits/13.0.json"; }
+cached_toolkit() { realpath "$toolkit_cache/toolkits/cuda-13.0"; }

@@ -202,3 +202,20 @@ TEST_CASE("only a finished run that passed gets a passing badge") {
   CHECK_THAT(words(RunState::cancelled, Verdict::pass), ContainsSubstring(">cancelled<"));
   CHECK_THAT(report::badge_not_tested(), ContainsSubstring(">not tested<"));
 }
+
+TEST_CASE("annotations escape what the runner would read, and stop at its limit") {
+  auto finding = atomic_finding();
+  finding.file = "a,b::c%.cu";
+  finding.message = "one\r\n::add-mask::two\r%0A";
+  auto run = run_with(Status::fail, finding);
+  CHECK(report::annotations(run) ==
+        "::error file=a%2Cb%3A%3Ac%25.cu,line=2,title=atomic-no-overload::one%0A::add-mask::two\uFFFD%250A "
+        "(fails below sm_60)%0AGuard it with { and }.\n");
+  run.causes.resize(12, run.causes[0]);
+  CHECK(std::ranges::count(report::annotations(run), '\n') == 10);
+
+  run = run_with(Status::error, finding);
+  run.verdict = Verdict::error;
+  CHECK(report::annotations(run).starts_with("::error title=cufarm%3A error::"));
+  CHECK(report::code_quality(run) == "[]\n");
+}

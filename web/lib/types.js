@@ -135,7 +135,8 @@
 
 /**
  * @typedef {BuildKey & {
- *   statuses: (string | null)[], works: (boolean | null)[], first_failure: ?{run: string, commit: ?string},
+ *   statuses: (string | null)[], works: (boolean | null)[],
+ *   first_failure: ?{run: string, commit: ?string, bisect_from?: string},
  * }} BuildHistory
  */
 /** @typedef {RunPage & {builds: BuildHistory[]}} ProjectHistory */

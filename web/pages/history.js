@@ -3,6 +3,7 @@ import { h, joined } from "../lib/dom.js";
 import { poll } from "../lib/live.js";
 import { distinct } from "../lib/lists.js";
 import { projectPath, withQuery } from "../lib/paths.js";
+import { bisectSection } from "../parts/bisect.js";
 import { historyPlot } from "../parts/history-plot.js";
 import { listTable, note, section } from "../parts/layout.js";
 import { firstOf, pageLinks } from "../parts/paging.js";
@@ -68,6 +69,7 @@ function sections(view, { runs, builds, next_cursor }, redraw) {
   ]);
   return [
     builds.length > 0 && section("Builds over time", legend(statuses), historyPlot(runs, shown), more),
+    bisectSection(view.params.project, builds),
     section("Runs", null, listTable(["Run", "Result", "Builds", "Submitted"], rows), pageLinks(view, next_cursor)),
   ];
 }

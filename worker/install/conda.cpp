@@ -11,7 +11,7 @@
 namespace cufarm::worker::conda {
 namespace {
 
-/// A conda prefix can't be moved, so it is made in place, and this file says that it is whole.
+/// A conda prefix can't be moved, so it is made in place. This file says that it is whole, and where.
 constexpr std::string_view kFinishedMark = ".cufarm-installed";
 constexpr std::size_t kLongestMessage = 4000;
 
@@ -71,6 +71,11 @@ void run_manager(const std::vector<std::string>& argv, const Request& request) {
 
 bool is_ours(const fs::path& prefix) { return fs::exists(prefix / kFinishedMark); }
 
+bool is_in_place(const fs::path& prefix) {
+  const auto made_at = os::read_beneath(prefix, kFinishedMark, kLongestMessage);
+  return made_at && (made_at->empty() || *made_at == prefix);
+}
+
 void create(const Request& request) {
   os::remove_tree(request.prefix);
   try {
@@ -79,7 +84,7 @@ void create(const Request& request) {
     os::remove_tree(request.prefix);
     throw;
   }
-  os::publish_file(request.prefix / kFinishedMark, "");
+  os::publish_file(request.prefix / kFinishedMark, request.prefix.native());
 }
 
 void extend(const Request& request) { run_manager({"install", "--freeze-installed"}, request); }

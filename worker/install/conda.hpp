@@ -29,6 +29,8 @@ struct Request {
 
 /// Whether `create` made this prefix, and finished.
 bool is_ours(const fs::path& prefix);
+/// The same, and it hasn't been moved. Many packages hold their own path, though a toolkit's don't need it.
+bool is_in_place(const fs::path& prefix);
 
 /// Leaves nothing behind when it fails. Throws Unsolvable or FarmFault.
 void create(const Request& request);

@@ -122,7 +122,7 @@ std::optional<Unavailable> Provisioner::solve(const Words& named, BuildSpec& spe
 
   Words refused;
   for (const auto& package : named) {
-    if (!conda::is_ours(request.prefix) && !may_install(package)) refused.push_back(package_name(package));
+    if (!conda::is_in_place(request.prefix) && !may_install(package)) refused.push_back(package_name(package));
   }
   if (!refused.empty()) {
     return missing_environment(
@@ -132,9 +132,9 @@ std::optional<Unavailable> Provisioner::solve(const Words& named, BuildSpec& spe
                     text::join(refused, ",")));
   }
   try {
-    if (!conda::is_ours(request.prefix)) {
+    if (!conda::is_in_place(request.prefix)) {
       const auto lock = os::lock_file(request.prefix.string() + ".lock", true);
-      if (!conda::is_ours(request.prefix)) conda::create(request);
+      if (!conda::is_in_place(request.prefix)) conda::create(request);
     }
   } catch (const conda::Unsolvable& problem) {
     return unsolved(named, toolkit, problem.what());

@@ -15,7 +15,7 @@
 namespace cufarm::worker {
 namespace {
 
-/// The content of toolkits/VERSION.json.
+/// The content of toolkits/VERSION.json. A path below that folder is stored relative to it, so that it can be moved.
 struct ToolkitRecord {
   std::string root;
   std::vector<std::string> host_compilers;  ///< the default first
@@ -30,7 +30,21 @@ Toolkit describe(const Prober& prober, const ToolkitRecord& record) {
   return cuda_compiler(kDefaultCudaCompiler).describe(prober, find_layout(record.root), prober.identify_all(compilers));
 }
 
-ToolkitRecord read_record(const fs::path& file) { return proto::decode<ToolkitRecord>(os::read_file(file)); }
+ToolkitRecord read_record(const fs::path& file) {
+  auto record = proto::decode<ToolkitRecord>(os::read_file(file));
+  record.root = file.parent_path() / record.root;
+  for (auto& compiler : record.host_compilers) compiler = file.parent_path() / compiler;
+  return record;
+}
+
+void write_record(const fs::path& file, ToolkitRecord record) {
+  const auto shorten = [folder = (file.parent_path() / "").native()](std::string& path) {
+    if (path.starts_with(folder)) path.erase(0, folder.size());
+  };
+  shorten(record.root);
+  std::ranges::for_each(record.host_compilers, shorten);
+  os::publish_file(file, proto::encode(record));
+}
 
 /// A broken record is replaced rather than refused, since adding the toolkit again is how one mends it.
 std::vector<std::string> recorded_compilers(const fs::path& file) {
@@ -112,7 +126,7 @@ Toolkit add_toolkit(const fs::path& home, const fs::path& folder, const std::opt
   if (record.host_compilers.empty() && !bare.host_compilers.empty() && bare.host_compilers.front().id.family == "gcc") {
     record.host_compilers.push_back(bare.host_compilers.front().cxx);
   }
-  os::publish_file(file, proto::encode(record));
+  write_record(file, record);
 
   auto toolkit = describe(prober, record);
   toolkit.added = true;

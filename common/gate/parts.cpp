@@ -1,0 +1,62 @@
+#include "common/gate/parts.hpp"
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "common/gate/builds.hpp"
+
+namespace cufarm::gate {
+namespace {
+
+/// Of two answers for one build, the worse one counts.
+template <class Build>
+void add_builds(std::vector<Build>& builds, const std::vector<Build>& more) {
+  for (const auto& build : more) {
+    const auto known = std::ranges::find(builds, build.key, &Build::key);
+    if (known == builds.end()) {
+      builds.push_back(build);
+    } else if (known->status == Status::cancelled || works(build) == false) {
+      *known = build;
+    }
+  }
+}
+
+void add_part(Run& whole, const Run& part) {
+  if (part.snapshot != whole.snapshot) throw BadInput("the parts are of different sources");
+  add_builds(whole.cells, part.cells);
+  add_builds(whole.shipped, part.shipped);
+  for (const auto& each : part.inferred) {
+    if (std::ranges::count(whole.inferred, each) == 0) whole.inferred.push_back(each);
+  }
+  if (part.state != RunState::done) whole.state = part.state;
+  whole.created_at = std::min(whole.created_at, part.created_at);
+  whole.finished_at = std::max(whole.finished_at, part.finished_at);
+}
+
+void keep_common(std::vector<std::string>& lines, const std::vector<std::string>& others) {
+  std::erase_if(lines, [&](const std::string& line) { return std::ranges::count(others, line) == 0; });
+}
+
+}  // namespace
+
+Run join_parts(std::span<const PartResult> parts) {
+  auto [run, base, rules] = parts.front();
+  for (const auto& part : parts.subspan(1)) {
+    if (part.base.has_value() != base.has_value() || part.run.gate_details.has_value() != run.gate_details.has_value())
+      throw BadInput("only some of the parts have a base");
+    add_part(run, part.run);
+    if (base) add_part(*base, part.base.value());
+    // One part that reads a file to its end has checked it.
+    keep_common(rules.unchecked, part.rules.unchecked);
+    rules.same_settings = rules.same_settings && part.rules.same_settings;
+    if (run.gate_details) keep_common(run.gate_details->notes, part.run.gate_details.value().notes);
+  }
+  if (run.cells.empty() && run.shipped.empty()) return run;
+  const auto decision = decide_verdict(run.cells, run.shipped, rules.expectations).value_or(Decision{});
+  run.verdict = decision.verdict;
+  run.verdict_reason = decision.reason;
+  if (run.gate_details) show_judgement(run, judge(run, base ? &*base : nullptr, rules));
+  return run;
+}
+
+}  // namespace cufarm::gate
