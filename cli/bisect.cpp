@@ -113,7 +113,8 @@ class Bisector {
     }
     page += "\n" + terminal.paragraph("", printable_line("The search was for the one that " + result.breakage));
     for (const auto& finding : result.findings) page += "\n" + render_finding(finding, terminal);
-    if (!result.others.empty()) page += "\nThe bad commit has other regressions. To look for one, name its toolkit and SM:\n";
+    if (!result.others.empty())
+      page += "\nThe bad commit has other regressions. To look for one, name its toolkit and SM:\n";
     for (const auto& other : result.others) page += terminal.paragraph("  ", printable_line(other));
     return page;
   }

@@ -69,7 +69,7 @@ ExitStatus check(const Options& options) {
   const auto& output = options.output;
   if (options.is_part && (output.reports || output.patch))
     throw BadInput("--reports and --patch need the whole matrix: for the reports of parts, use `cufarm join`");
-  return options.run([&](LocalFarm& farm, const Run& ended, const fs::path& /*snapshot*/) {
+  return options.run([&](LocalFarm& farm, const Run& ended, const fs::path& /*snapshot*/, const Config& /*config*/) {
     const auto logs = save_logs(farm.client(), ended, options.logs);
     if (options.is_part) return print_part(farm.server().part_result(ended.id));
     const auto run = output.with_patch(farm.client(), ended, [&] { return farm.finish(ended.id); });

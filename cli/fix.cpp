@@ -27,7 +27,7 @@ ExitStatus fix(const Options& options) {
   if (options.apply &&
       (!fs::is_directory(request.source) || request.submission.ref || source::is_bare_repository(request.source)))
     throw BadInput("--apply writes to a folder, with no --ref. For anything else, save the patch that is printed");
-  return options.run([&](LocalFarm& farm, const Run& run, const fs::path& snapshot) {
+  return options.run([&](LocalFarm& farm, const Run& run, const fs::path& snapshot, const Config& /*config*/) {
     if (!run.fix || run.fix->state == FixState::pending)
       throw FarmFault("the search for a patch was interrupted, and no file was changed");
     // The patch comes first, so that it isn't lost if it can't be applied.

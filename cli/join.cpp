@@ -32,15 +32,17 @@ ExitStatus join(const Options& options) {
   options.output.show(run, [](const std::string& /*key*/) { return ""; });
   bool is_whole = true;
   each_build(run, [&](const BuildResult& build) { is_whole = is_whole && build.status != Status::cancelled; });
-  if (!is_whole) write(stderr, "No part has the builds that show as cancelled: a part is missing, or had other toolkits.\n");
+  if (!is_whole)
+    write(stderr, "No part has the builds that show as cancelled: a part is missing, or had other toolkits.\n");
   return exit_status_of(run);
 }
 
 void declare(Command& command) {
   auto& options = command.keep<Options>();
-  command.option_with(
-             "PART", [&options](const std::string& file) { options.files.push_back(file); },
-             "The output of each `cufarm check --part`")
+  command
+      .option_with(
+          "PART", [&options](const std::string& file) { options.files.push_back(file); },
+          "The output of each `cufarm check --part`")
       .repeats()
       .required();
   options.output.declare(command);

@@ -69,7 +69,7 @@ ExitStatus LocalRun::run(const OnEnd& on_end) const {
   if (base) submission.base_snapshot = farm.client().store_snapshot(base_archive);
   const auto run = farm.finish(farm.client().submit(submission, archive).id);
   last_failures.save(run);
-  return on_end(farm, run, archive);
+  return on_end(farm, run, archive, config);
 }
 
 }  // namespace cufarm::cli

@@ -10,7 +10,8 @@ namespace cufarm::cli {
 /// A run on a farm in this process, as `check` and `fix` make it.
 struct LocalRun {
   /// Gets the run once it has ended, while its farm and the packed source are still there.
-  using OnEnd = std::function<ExitStatus(LocalFarm& farm, const Run& run, const fs::path& snapshot)>;
+  using OnEnd =
+      std::function<ExitStatus(LocalFarm& farm, const Run& run, const fs::path& snapshot, const Config& config)>;
 
   RunRequest request;
   MatrixPart part;

@@ -1,10 +1,10 @@
 #include "cli/run_request.hpp"
 
+#include "cli/base.hpp"
 #include "cli/view/terminal.hpp"
+#include "common/config/detect.hpp"
 #include "common/source/git_url.hpp"
 #include "common/source/work_tree.hpp"
-#include "cli/base.hpp"
-#include "common/config/detect.hpp"
 
 namespace cufarm::cli {
 namespace {

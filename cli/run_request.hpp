@@ -5,9 +5,9 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "common/config/config.hpp"
 #include "common/source/snapshot.hpp"
 #include "proto/submission.hpp"
-#include "common/config/config.hpp"
 
 namespace cufarm::cli {
 

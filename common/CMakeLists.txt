@@ -1,7 +1,7 @@
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 cufarm_library(cufarm_common
-  FOLDERS . bisect build_systems config coverage diagnosis diagnosis/rules diagnosis/tables edit fix flags gate matrix report smoke status
+  FOLDERS . bisect build_systems config coverage diagnosis diagnosis/rules diagnosis/tables edit fix flags gate kernels matrix report smoke status
   PUBLIC Boost::headers fmt::fmt
   PRIVATE Boost::json PkgConfig::RE2 pugixml::pugixml tomlplusplus::tomlplusplus ${UNISTRING_LIBRARY})
 

@@ -94,6 +94,7 @@ inline constexpr auto kFindingKinds = std::to_array<KindInfo>({
     {"farm-limit"},
     {"pytorch-refuses"},
     {"exception"},
+    {"unmeasured-kernels"},
 
     // Which GPUs a shipped build starts on: common/coverage.
     {"broken-promise", "A promised GPU can't start something that is shipped",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/enums.hpp"
+#include "common/kernel.hpp"
 
 // What a run's result says about its merge gate. Field names are the public JSON's.
 
@@ -56,9 +57,10 @@ struct GateDetails {
   /// The builds that aren't `unchanged`, once the run has been compared with its base.
   std::optional<std::vector<BuildChange>> changes;
   std::optional<GateOverride> overridden;
+  KernelChanges kernel_changes;
 };
 BOOST_DESCRIBE_STRUCT(GateDetails, (),
                       (policy, base, base_commit, base_run, advisory_run, request, blockers, notes, new_fingerprints,
-                       changes, overridden))
+                       changes, overridden, kernel_changes))
 
 }  // namespace cufarm

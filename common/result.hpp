@@ -119,10 +119,11 @@ struct BuildResult : BuildKey {
   std::optional<std::string> thrust;  ///< the version of the toolkit's Thrust: "1.11.0"
   std::optional<Minimum> minimum;
   std::vector<Inferred> inferred;
+  std::optional<KernelTotals> kernel_totals;  ///< of a cell that passed
 };
 BOOST_DESCRIBE_STRUCT(BuildResult, (BuildKey),
                       (required, status, findings, duration_ms, packages, smoke, smoke_reason, smoke_results, reused,
-                       sources, thrust, minimum, inferred))
+                       sources, thrust, minimum, inferred, kernel_totals))
 
 /// A build that has an SM.
 struct Cell : BuildResult {};

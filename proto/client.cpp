@@ -140,7 +140,13 @@ void Client::retry(const std::string& id, const std::vector<std::string>& keys) 
   send(post(run_path(id) + "/retry", RetryRequest{keys}));
 }
 
-void Client::request_fix(const std::string& id, bool only_new) const { send({.method = "POST", .url = run_path(id) + (only_new ? "/fix?only_new=true" : "/fix")}); }
+void Client::request_fix(const std::string& id, bool only_new) const {
+  send({.method = "POST", .url = run_path(id) + (only_new ? "/fix?only_new=true" : "/fix")});
+}
+
+std::vector<Kernel> Client::kernels(const std::string& id, const std::string& key) const {
+  return read_reply<KernelList>(send({.url = run_path(id) + "/cells/" + percent_encode(key) + "/kernels"})).kernels;
+}
 
 std::string Client::patch(const std::string& id) const { return send({.url = run_path(id) + "/patch"}).body; }
 

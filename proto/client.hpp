@@ -57,6 +57,7 @@ class Client {
   void request_fix(const std::string& id, bool only_new = false) const;
   /// In its files' own encoding.
   std::string patch(const std::string& id) const;
+  std::vector<Kernel> kernels(const std::string& id, const std::string& key) const;
   std::string log(const std::string& id, const std::string& key) const;
 
   void override_gate(const std::string& id, const std::string& reason) const;

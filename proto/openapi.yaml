@@ -210,6 +210,76 @@ paths:
       responses:
         "200": {description: The report, content: {"*/*": {}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/kernels:
+    parameters:
+      - $ref: "#/components/parameters/run"
+    get:
+      summary: A page of the run's kernels, each with the worst of its figures among the chosen cells
+      x-access: public
+      parameters:
+        - {name: q, in: query, schema: {type: string}, description: Part of a name or a file.}
+        - {name: sort, in: query, schema: {type: string}, description: "name, file or a figure. By default spill_stores."}
+        - {name: toolkit, in: query, schema: {type: string}, description: Each other axis chooses cells too.}
+        - {name: sm, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {description: Kernels, content: {application/json: {schema: {$ref: "#/components/schemas/KernelPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/cells/{key}/kernels:
+    parameters: [{$ref: "#/components/parameters/run"}, {$ref: "#/components/parameters/key"}]
+    get:
+      summary: All the kernels of one cell; 409 unless it was measured
+      x-access: public
+      responses:
+        "200": {description: Kernels, content: {application/json: {schema: {$ref: "#/components/schemas/KernelList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/kernel-changes:
+    parameters:
+      - $ref: "#/components/parameters/run"
+    get:
+      summary: The kernels that got worse since another run, or from one of this run's toolkits to another
+      x-access: public
+      parameters:
+        - {name: base, in: query, schema: {type: string}, description: The id of the other run.}
+        - {name: toolkit, in: query, schema: {type: string}}
+        - {name: base_toolkit, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: Changes, content: {application/json: {schema: {$ref: "#/components/schemas/KernelChanges"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/kernels/{kernel}:
+    parameters:
+      - $ref: "#/components/parameters/run"
+      - {name: kernel, in: path, required: true, schema: {type: string}, description: The `id` from a list of kernels.}
+      - {name: file, in: query, schema: {type: string}, description: Tells it from its namesakes.}
+      - {name: key, in: query, schema: {type: string}, description: The cell.}
+    get:
+      summary: One kernel in each cell, and in one cell over the latest runs of the same ref
+      x-access: public
+      responses:
+        "200": {description: The kernel, content: {application/json: {schema: {$ref: "#/components/schemas/KernelDetail"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/kernels/{kernel}/code:
+    parameters:
+      - $ref: "#/components/parameters/run"
+      - {name: kernel, in: path, required: true, schema: {type: string}, description: The `id` from a list of kernels.}
+      - {name: file, in: query, schema: {type: string}, description: Tells it from its namesakes.}
+      - {name: key, in: query, schema: {type: string}, description: The cell.}
+      - {name: base, in: query, schema: {type: string}, description: A run to compare with.}
+      - {name: base_key, in: query, schema: {type: string}, description: A cell to compare with.}
+    get:
+      summary: The kernel's source, PTX and SASS, as far as they have been made
+      x-access: public
+      responses:
+        "200": {description: The code, content: {application/json: {schema: {$ref: "#/components/schemas/KernelCode"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      summary: The same, and starts a run for each side that has none, or whose run ended as error
+      x-access: submit
+      responses:
+        "200": {description: The code, content: {application/json: {schema: {$ref: "#/components/schemas/KernelCode"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/runs/{run}/compare/{base}:
     parameters:
       - $ref: "#/components/parameters/run"
@@ -813,6 +883,109 @@ components:
         thrust: {type: [string, "null"], description: The version of the toolkit's Thrust.}
         minimum: {oneOf: [{$ref: "#/components/schemas/Minimum"}, {type: "null"}]}
         inferred: {$ref: "#/components/schemas/Inferred"}
+        kernel_totals: {oneOf: [{$ref: "#/components/schemas/KernelTotals"}, {type: "null"}]}
+    KernelTotals:
+      type: object
+      description: Of a cell that passed.
+      properties:
+        kernels: {type: integer}
+        spilling: {type: integer}
+        code_bytes: {type: integer, description: "Of all machine code, with device functions."}
+    KernelFigures:
+      type: object
+      description: Sizes are in bytes. See docs/kernels.md.
+      properties:
+        registers: {type: integer}
+        spill_stores: {type: integer}
+        spill_loads: {type: integer}
+        stack: {type: integer}
+        shared: {type: integer}
+        code_bytes: {type: integer}
+        max_threads: {type: integer}
+        occupancy: {type: integer}
+    Kernel:
+      allOf: [{$ref: "#/components/schemas/KernelFigures"}]
+      properties: {name: {type: string}, file: {type: string}}
+    KernelList:
+      type: object
+      properties: {kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}}
+    FiguresByCell: {type: array, items: {oneOf: [{$ref: "#/components/schemas/KernelFigures"}, {type: "null"}]}}
+    MeasuredCells:
+      type: array
+      items:
+        allOf: [{$ref: "#/components/schemas/BuildKey"}]
+        properties: {kernel_totals: {$ref: "#/components/schemas/KernelTotals"}}
+    KernelPage:
+      type: object
+      properties:
+        run: {$ref: "#/components/schemas/RunSummary"}
+        measured: {$ref: "#/components/schemas/MeasuredCells"}
+        keys: {$ref: "#/components/schemas/Strings", description: "Of the chosen cells, in the order of each kernel's `cells`."}
+        kernels:
+          type: array
+          items:
+            allOf: [{$ref: "#/components/schemas/Kernel"}]
+            properties: {id: {type: string}, cells: {$ref: "#/components/schemas/FiguresByCell"}}
+        total: {type: integer}
+        next_cursor: {type: [string, "null"]}
+    KernelDetail:
+      type: object
+      properties:
+        run: {$ref: "#/components/schemas/RunSummary"}
+        name: {type: string}
+        file: {type: string}
+        measured: {$ref: "#/components/schemas/MeasuredCells"}
+        cells: {$ref: "#/components/schemas/FiguresByCell"}
+        key: {type: string, description: The cell of the history.}
+        history:
+          type: array
+          description: The oldest first.
+          items:
+            type: object
+            properties:
+              run: {type: string}
+              commit: {type: [string, "null"]}
+              figures: {$ref: "#/components/schemas/KernelFigures"}
+    KernelChanges:
+      type: object
+      properties:
+        total: {type: integer}
+        worse:
+          type: array
+          description: The gravest first.
+          items:
+            type: object
+            properties:
+              id: {type: string, description: A gate's changes have none.}
+              kernel: {$ref: "#/components/schemas/Kernel"}
+              before: {oneOf: [{$ref: "#/components/schemas/KernelFigures"}, {type: "null"}]}
+              key: {type: string}
+              label: {type: string}
+              concerns: {$ref: "#/components/schemas/Strings"}
+              rank: {type: integer, description: "0 for spills, 1 for occupancy, 2 for the largest block, 3 for growth."}
+    Assembly:
+      type: array
+      items: {type: object, properties: {text: {type: string}, source_line: {type: integer}}}
+    KernelListing:
+      type: object
+      properties:
+        file: {type: string}
+        source: {type: object, properties: {first_line: {type: integer}, lines: {$ref: "#/components/schemas/Strings"}}}
+        ptx: {$ref: "#/components/schemas/Assembly"}
+        sass: {$ref: "#/components/schemas/Assembly"}
+        problem: {type: [string, "null"]}
+    ListingState:
+      type: object
+      properties:
+        state: {enum: [absent, pending, done, error]}
+        run: {type: [string, "null"], description: That makes it.}
+        listing: {oneOf: [{$ref: "#/components/schemas/KernelListing"}, {type: "null"}]}
+        problem: {type: [string, "null"]}
+    KernelCode:
+      allOf: [{$ref: "#/components/schemas/ListingState"}]
+      properties:
+        base: {oneOf: [{$ref: "#/components/schemas/ListingState"}, {type: "null"}]}
+        diff: {type: [object, "null"], properties: {ptx: {type: string}, sass: {type: string}}}
     Sources:
       type: object
       description: How many of the project's CUDA sources a build compiled for its target.
@@ -940,6 +1113,7 @@ components:
               change: {enum: [broken, fixed, changed, added, removed]}
               regressions: {$ref: "#/components/schemas/Strings"}
         new_fingerprints: {$ref: "#/components/schemas/Strings", description: Of the findings that the base lacks.}
+        kernel_changes: {$ref: "#/components/schemas/KernelChanges"}
         overridden:
           type: [object, "null"]
           properties: {by: {type: string}, reason: {type: string}, at: {type: string, format: date-time}}
@@ -1239,6 +1413,10 @@ components:
         run_sms: {$ref: "#/components/schemas/Strings"}
         ships: {$ref: "#/components/schemas/Strings"}
         promised: {$ref: "#/components/schemas/Strings"}
+        listing:
+          type: [object, "null"]
+          description: The kernel whose code the report is to have.
+          properties: {key: {type: string}, name: {type: string}, file: {type: string}}
     SmokeReport:
       type: object
       properties:
@@ -1261,6 +1439,9 @@ components:
         minimum: {oneOf: [{$ref: "#/components/schemas/Minimum"}, {type: "null"}]}
         inferred: {$ref: "#/components/schemas/Inferred"}
         fix_its: {type: array, items: {type: object}, description: "The edits that the worker proposes, as common/fix_it.hpp has them."}
+        kernel_totals: {oneOf: [{$ref: "#/components/schemas/KernelTotals"}, {type: "null"}]}
+        kernels: {type: array, items: {type: object}, description: "By source, as proto/kernels.hpp has them."}
+        listing: {oneOf: [{$ref: "#/components/schemas/KernelListing"}, {type: "null"}]}
         key: {type: string}
         status: {enum: [pass, fail, unsupported, error]}
         retry: {type: boolean, description: "With `error`, a fault that another attempt may not meet."}

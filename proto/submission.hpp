@@ -28,8 +28,8 @@ struct Submission {
   bool fix = false;  ///< look for a patch once the run has ended
 };
 BOOST_DESCRIBE_STRUCT(Submission, (),
-                      (repo, ref, commit, parent, project, base, base_snapshot, base_commit, config, matrix, build, shipped,
-                       share, cache, fix))
+                      (repo, ref, commit, parent, project, base, base_snapshot, base_commit, config, matrix, build,
+                       shipped, share, cache, fix))
 
 struct StoredSnapshot {
   std::string id;

@@ -13,6 +13,7 @@
 #include "common/result.hpp"
 #include "common/smoke/outcome.hpp"
 #include "common/smoke/settings.hpp"
+#include "proto/kernels.hpp"
 
 // What a worker and the server say to each other.
 
@@ -81,10 +82,11 @@ struct BuildLease : Lease {
   std::vector<Sm> run_sms;  ///< every SM of the run, and each promised one, for coverage
   std::vector<std::string> ships;  ///< patterns of the artifacts that the project ships; empty for all
   std::vector<Sm> promised;        ///< the GPUs that a shipped build must start on
+  std::optional<ListingRequest> listing;
 };
 BOOST_DESCRIBE_STRUCT(BuildLease, (Lease),
                       (snapshot, base_snapshot, base_choices, network, share, alone, cache_scopes, refresh, run_sms,
-                       ships, promised))
+                       ships, promised, listing))
 
 /// Its one task has passed, and is now to run on a GPU.
 struct SmokeLease : Lease {
@@ -113,10 +115,14 @@ struct TaskReport {
   std::optional<Minimum> minimum;
   std::vector<Inferred> inferred;
   std::vector<FixIt> fix_its;
+  std::optional<KernelTotals> kernel_totals;
+  std::vector<KernelFile> kernels;
+  std::optional<KernelListing> listing;
 };
 BOOST_DESCRIBE_STRUCT(TaskReport, (),
                       (key, status, retry, findings, files, stopped, commands, coverage, artifacts, duration_ms,
-                       packages, bundle, bundle_fault, reused, sources, thrust, minimum, inferred, fix_its))
+                       packages, bundle, bundle_fault, reused, sources, thrust, minimum, inferred, fix_its,
+                       kernel_totals, kernels, listing))
 
 /// Ends a GPU's lease.
 struct SmokeReport {

@@ -1,5 +1,5 @@
 cufarm_library(cufarm_server
-  FOLDERS . api base cluster fix forge gate http scheduler store upkeep
+  FOLDERS . api base cluster fix forge gate http kernels scheduler store upkeep
   PUBLIC cufarm_proto
   PRIVATE PkgConfig::RE2 spdlog::spdlog SQLite::SQLite3)
 

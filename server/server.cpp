@@ -11,10 +11,10 @@
 #include "server/api/traffic.hpp"
 #include "server/cluster/service.hpp"
 #include "server/forge/service.hpp"
+#include "server/gate/judge.hpp"
 #include "server/http/drain.hpp"
 #include "server/upkeep/disk_reserve.hpp"
 #include "server/upkeep/sweeper.hpp"
-#include "server/gate/judge.hpp"
 
 namespace cufarm::server {
 namespace {

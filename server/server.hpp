@@ -5,9 +5,9 @@
 #include <stop_token>
 #include <string>
 
+#include "common/gate/parts.hpp"
 #include "server/base/grant.hpp"
 #include "server/base/options.hpp"
-#include "common/gate/parts.hpp"
 
 namespace cufarm::server {
 

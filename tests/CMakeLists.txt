@@ -57,6 +57,8 @@ cufarm_suite(sharing)
 
 cufarm_suite(targets)
 
+cufarm_suite(kernels)
+
 find_package(yaml-cpp REQUIRED)
 cufarm_suite(server ${YAML_CPP_LIBRARIES})
 

@@ -11,6 +11,8 @@ startRouter({
     "/projects/:project/settings": async () => (await import("./pages/settings.js")).settingsPage,
     "/runs/:run": async () => (await import("./pages/run.js")).runPage,
     "/runs/:run/cells/:key": async () => (await import("./pages/cell.js")).cellPage,
+    "/runs/:run/kernels": async () => (await import("./pages/kernels.js")).kernelsPage,
+    "/runs/:run/kernels/:kernel": async () => (await import("./pages/kernel.js")).kernelPage,
     "/compare": async () => (await import("./pages/compare.js")).comparePage,
     "/submit": async () => (await import("./pages/submit.js")).submitPage,
     "/explain": async () => (await import("./pages/explain.js")).explainPage,

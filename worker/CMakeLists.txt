@@ -25,7 +25,7 @@ foreach(program cufarm_shim cufarm_tracer cufarm_probe)
 endforeach()
 
 cufarm_library(cufarm_worker
-  FOLDERS agent build cache compilers coverage diagnose infer install nvcc sandbox share smoke toolkit workspace
+  FOLDERS agent build cache compilers coverage diagnose infer install kernels nvcc sandbox share smoke toolkit workspace
   PUBLIC cufarm_proto
   PRIVATE LibArchive::LibArchive PkgConfig::RE2 PkgConfig::SECCOMP spdlog::spdlog)
 cufarm_embed(cufarm_worker shim BASE ${CMAKE_CURRENT_BINARY_DIR}

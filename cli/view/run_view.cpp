@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include "cli/view/finding_view.hpp"
+#include "cli/view/kernels_view.hpp"
 #include "common/report/wording.hpp"
 #include "common/text.hpp"
 
@@ -145,12 +146,14 @@ std::string render_run(const Run& run, const Terminal& terminal, const LogLocato
   std::vector<std::string> blocks{title(run, terminal)};
   blocks.push_back(render_matrix(run, terminal) + toolkit_limits(run, report::statuses_of(run), terminal) +
                    render_inferred(run, terminal) + render_sources(run, terminal) + render_thrust(run, terminal) +
-                   render_reuse(run, terminal));
+                   render_spills(run, terminal) + render_reuse(run, terminal));
   blocks.push_back(render_smoke(run, terminal));
   add_causes(blocks, run, Severity::error, terminal, locate_log);
   blocks.push_back(render_coverage(run, terminal));
   add_causes(blocks, run, Severity::warning, terminal, locate_log);
   add_causes(blocks, run, Severity::note, terminal, locate_log);
+  if (run.gate_details)
+    blocks.push_back(render_kernel_changes("Kernels that got worse", run.gate_details->kernel_changes, terminal));
   blocks.push_back(outcome(run, terminal));
   blocks.push_back(render_gate(run, terminal));
   std::erase(blocks, "");

@@ -42,7 +42,8 @@ std::string cause_in(const BuildResult& build) {
   for (const auto& each : differences) {
     for (const auto& [build, side] : {std::pair{each.now, "bad"}, {each.before, "good"}}) {
       if (build != nullptr && (build->status == Status::error || build->status == Status::cancelled))
-        throw FarmFault(std::string("the ") + side + " commit has no answer for " + each.label + ": " + cause_in(*build));
+        throw FarmFault(std::string("the ") + side + " commit has no answer for " + each.label + ": " +
+                        cause_in(*build));
     }
   }
   for (const auto& each : differences) {

@@ -82,7 +82,8 @@ std::vector<std::string> Search::next(std::size_t most) const {
     if (commits_[suspect].is_marked) groups.split(ancestors_of(suspect));
   }
   std::map<std::size_t, std::vector<bool>> weighed;
-  for (std::size_t i = 0; i < open.size(); i += open.size() / kMostWeighed + 1) weighed[open[i]] = ancestors_of(open[i]);
+  for (std::size_t i = 0; i < open.size(); i += open.size() / kMostWeighed + 1)
+    weighed[open[i]] = ancestors_of(open[i]);
 
   std::vector<std::string> chosen;
   while (chosen.size() < most && !weighed.empty()) {

@@ -110,8 +110,8 @@ SmChoice parse_known_sm(std::string_view spelling) {
   return choice;
 }
 
-BuildPattern read_pattern(const Value& table, const std::vector<Variant>& variants) {
-  BuildPattern pattern;
+/// A field for each axis, which adds to the `pattern`.
+std::vector<config::Field> pattern_fields(BuildPattern& pattern, const std::vector<Variant>& variants) {
   const auto add = [&](const MatrixAxis& axis, std::string_view spelling) {
     axis.add(pattern, spelling);
     require_known_sms(pattern.sms);
@@ -123,8 +123,33 @@ BuildPattern read_pattern(const Value& table, const std::vector<Variant>& varian
   };
   std::vector<config::Field> fields;
   for (const auto& axis : matrix_axes()) {
-    fields.push_back({axis.name, [&](const Value& v) { read_axis(v, [&](auto text) { add(axis, text); }); }});
+    fields.push_back({axis.name, [&axis, add](const Value& v) { read_axis(v, [&](auto text) { add(axis, text); }); }});
   }
+  return fields;
+}
+
+KernelBudget read_budget(const Value& table, const std::vector<Variant>& variants) {
+  KernelBudget budget;
+  auto fields = pattern_fields(budget.cells, variants);
+  fields.push_back({"kernels", [&](const Value& value) {
+                      read_axis(value,
+                                [&](std::string_view pattern) { budget.kernels.emplace_back(text::trim(pattern)); });
+                    }});
+  std::vector<std::string> keys;
+  for (const auto& on : kBudgetFigures) {
+    fields.push_back({on.key, [&](const Value& v) {
+                        budget.limits.push_back({&on, config::number_of(v, 0, INT32_MAX, "a number")});
+                      }});
+    keys.emplace_back(on.key);
+  }
+  read_table(table, fields);
+  if (budget.limits.empty()) refuse(table, "each budget needs a limit: " + text::listed(keys, "or"));
+  return budget;
+}
+
+BuildPattern read_pattern(const Value& table, const std::vector<Variant>& variants) {
+  BuildPattern pattern;
+  auto fields = pattern_fields(pattern, variants);
   fields.push_back({"shipped", [&](const Value& v) { pattern.shipped = config::truth_of(v); }});
   read_table(table, fields);
   if (table.items.empty()) refuse(table, "this entry would pick every build: name a toolkit, an SM or another axis");
@@ -207,6 +232,7 @@ CoverageSettings read_coverage(const Value& table) {
 Config read_config(const Value& root) {
   Config config;
   const Value* matrix = nullptr;
+  std::span<const Value> budgets;
   std::vector<FileException> exceptions;
   const auto read_exceptions = [&](const Value& value) {
     for (const auto& item : items_of(value)) exceptions.push_back(read_exception(item));
@@ -216,11 +242,13 @@ Config read_config(const Value& root) {
                     {"build", [&](const Value& v) { config.build = read_build(v); }},
                     {"variant", [&](const Value& v) { config.variants = read_variants(v); }},
                     {"exception", read_exceptions},
+                    {"budget", [&](const Value& v) { budgets = items_of(v); }},
                     {"smoke", [&](const Value& v) { config.smoke.tests = config::read_smoke_tests(v); }},
                     {"gpu", [&](const Value& v) { config::read_gpu_table(v, config.smoke); }},
                     {"coverage", [&](const Value& v) { config.coverage = read_coverage(v); }}});
   config.build.exceptions = std::move(exceptions);
-  // Last, because its patterns name variants.
+  // Last, because their patterns name variants.
+  for (const auto& table : budgets) config.budgets.push_back(read_budget(table, config.variants));
   if (matrix != nullptr) config.matrix = read_matrix(*matrix, config.variants);
   return config;
 }

@@ -8,6 +8,7 @@
 
 #include "common/build_key.hpp"
 #include "common/build_settings.hpp"
+#include "common/kernel_budget.hpp"
 #include "common/smoke/settings.hpp"
 
 // cufarm.toml. A run's settings come about in this order, and each step throws BadInput:
@@ -46,6 +47,7 @@ struct Config {
   std::vector<Variant> variants{{.name = std::string(kDefaultVariant)}};  ///< never empty
   SmokeSettings smoke;
   CoverageSettings coverage;
+  std::vector<KernelBudget> budgets;
 };
 
 /// `text` is the file's bytes, in UTF-8 or UTF-16. `origin` names it in messages.

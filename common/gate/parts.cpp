@@ -4,6 +4,7 @@
 
 #include "common/error.hpp"
 #include "common/gate/builds.hpp"
+#include "common/kernels/review.hpp"
 
 namespace cufarm::gate {
 namespace {
@@ -49,6 +50,12 @@ Run join_parts(std::span<const PartResult> parts) {
     // One part that reads a file to its end has checked it.
     keep_common(rules.unchecked, part.rules.unchecked);
     rules.same_settings = rules.same_settings && part.rules.same_settings;
+    rules.over_budget.insert(part.rules.over_budget.begin(), part.rules.over_budget.end());
+    auto& [worse, total] = rules.kernel_changes;
+    worse.insert(worse.end(), part.rules.kernel_changes.worse.begin(), part.rules.kernel_changes.worse.end());
+    total += part.rules.kernel_changes.total;
+    kernels::sort_changes(worse);
+    worse.resize(std::min(worse.size(), kMostKernelChanges));
     if (run.gate_details) keep_common(run.gate_details->notes, part.run.gate_details.value().notes);
   }
   if (run.cells.empty() && run.shipped.empty()) return run;

@@ -112,6 +112,25 @@ GateReasons apply_no_regressions(const Run& change, const Run& base, const Diffe
   return found;
 }
 
+/// Each excess is a regression of its cell, under either policy.
+void apply_budgets(Differences& differences, const Rules& rules, GateReasons& found) {
+  StatementList excesses;
+  StatementList unmeasured;
+  for (auto& difference : differences) {
+    const auto* cell = difference.now;
+    if (cell == nullptr || !cell->sm || cell->status != Status::pass || !rules.has_budgets) continue;
+    if (!cell->kernel_totals && cell->required)
+      unmeasured.add("has budgets, and no kernels were measured in", difference.label);
+    const auto lines = rules.over_budget.find(cell->key);
+    for (const auto& line : lines == rules.over_budget.end() ? Lines() : lines->second) {
+      difference.regressions.push_back({"breaks a budget in", line});
+      if (cell->required) excesses.add("breaks a budget in", difference.label, line);
+    }
+  }
+  append(found.failures, excesses.lines());
+  append(found.gaps, unmeasured.lines());
+}
+
 std::vector<BuildChange> changes_among(const Differences& differences) {
   std::vector<BuildChange> changes;
   for (const auto& difference : differences) {
@@ -140,10 +159,12 @@ Judgement judge(const Run& change, const Run* base, const Rules& rules) {
   Judgement judgement;
   const auto judged = base != nullptr ? with_advisory_toolkits(change, *base, rules, judgement.notes) : change;
   const Run nothing;
-  const auto differences = compare(judged, base != nullptr ? *base : nothing);
+  auto differences = compare(judged, base != nullptr ? *base : nothing);
   auto found = base != nullptr && rules.policy == Policy::no_regressions
                    ? apply_no_regressions(judged, *base, differences, rules)
                    : apply_strict(judged, rules);
+  apply_budgets(differences, rules, found);
+  judgement.kernel_changes = rules.kernel_changes;
   if (base != nullptr) {
     judgement.changes = changes_among(differences);
     const auto lost = lost_results(differences, rules.gpus).lines();
@@ -170,6 +191,7 @@ void show_judgement(Run& run, const Judgement& judgement) {
   details.blockers = judgement.blockers;
   details.new_fingerprints = judgement.new_fingerprints;
   details.changes = judgement.changes;
+  details.kernel_changes = judgement.kernel_changes;
   append(details.notes, judgement.notes);
 }
 

@@ -13,6 +13,9 @@
 
 namespace cufarm::gate {
 
+/// A gate lists no more of the kernels that got worse.
+constexpr std::size_t kMostKernelChanges = 20;
+
 struct Rules {
   Policy policy = Policy::no_regressions;
   Expectations expectations;                 ///< of the change's run
@@ -20,8 +23,13 @@ struct Rules {
   bool gpus = true;                          ///< false when this run may not use GPUs, as for a fork
   std::vector<std::string> unchecked;        ///< changed files that no compiler read, because builds failed
   bool same_settings = true;                 ///< whether the change was built with the settings inferred for its base
+  KernelChanges kernel_changes;
+  std::map<std::string, std::vector<std::string>> over_budget;  ///< by key: the new excesses of its kernels
+  bool has_budgets = false;
 };
-BOOST_DESCRIBE_STRUCT(Rules, (), (policy, expectations, new_toolkits, gpus, unchecked, same_settings))
+BOOST_DESCRIBE_STRUCT(Rules, (),
+                      (policy, expectations, new_toolkits, gpus, unchecked, same_settings, kernel_changes, over_budget,
+                       has_budgets))
 
 struct Judgement {
   Verdict outcome = Verdict::error;
@@ -30,8 +38,9 @@ struct Judgement {
   std::vector<std::string> notes;
   std::vector<std::string> new_fingerprints;
   std::optional<std::vector<BuildChange>> changes;
+  KernelChanges kernel_changes;
 };
-BOOST_DESCRIBE_STRUCT(Judgement, (), (outcome, reason, blockers, notes, new_fingerprints, changes))
+BOOST_DESCRIBE_STRUCT(Judgement, (), (outcome, reason, blockers, notes, new_fingerprints, changes, kernel_changes))
 
 /// Both runs have ended. With no `base`, every required build must pass. A missing answer never gives `pass`.
 Judgement judge(const Run& change, const Run* base, const Rules& rules);

@@ -40,4 +40,14 @@ void keep_part(Plan& plan, MatrixPart part) {
   });
 }
 
+void keep_cell(Plan& plan, const std::string& key) {
+  const auto is_other = [&](const BuildKey& build) { return build.key != key; };
+  for (auto& job : plan.jobs) std::erase_if(job.tasks, is_other);
+  std::erase_if(plan.jobs, [](const PlannedJob& job) { return job.tasks.empty(); });
+  std::erase_if(plan.cells, is_other);
+  plan.shipped.clear();
+  plan.expectations = {};
+  plan.smoke = {};
+}
+
 }  // namespace cufarm

@@ -19,4 +19,7 @@ struct MatrixPart {
 /// Leaves the plan the jobs of this part. The other builds stay in it as `cancelled`, so no part passes alone.
 void keep_part(Plan& plan, MatrixPart part);
 
+/// Leaves the plan this cell alone, with no smoke tests.
+void keep_cell(Plan& plan, const std::string& key);
+
 }  // namespace cufarm

@@ -16,7 +16,8 @@ constexpr std::size_t kLongestAnnotation = 4000;
 
 /// As the runner's ActionCommand reads it. `printable` leaves no carriage return.
 std::string command_data(std::string_view raw) {
-  return text::replace_all(text::replace_all(text::shortened(printable(raw), kLongestAnnotation), "%", "%25"), "\n", "%0A");
+  return text::replace_all(text::replace_all(text::shortened(printable(raw), kLongestAnnotation), "%", "%25"), "\n",
+                           "%0A");
 }
 
 std::string command_property(std::string_view raw) {

@@ -16,9 +16,7 @@ std::vector<Cause> regressions_without_error(const Run& run) {
   std::vector<Cause> causes;
   each_build(run, [&](const BuildResult& build) {
     const auto* change = change_in(run, build);
-    const auto is_new_error = [&](const Finding& f) {
-      return f.severity == Severity::error && is_new(f, run);
-    };
+    const auto is_new_error = [&](const Finding& f) { return f.severity == Severity::error && is_new(f, run); };
     if (change == nullptr || (was_built(build) && std::ranges::any_of(build.findings, is_new_error))) return;
     for (const auto& line : change->regressions) {
       const auto severity = build.required ? Severity::error : Severity::warning;
@@ -32,7 +30,8 @@ std::vector<Cause> regressions_without_error(const Run& run) {
 
 std::vector<Cause> causes_in_project(const Run& run) {
   auto causes = run.causes;
-  std::erase_if(causes, [statuses = statuses_of(run)](const Cause& cause) { return !is_the_projects(cause, statuses); });
+  std::erase_if(causes,
+                [statuses = statuses_of(run)](const Cause& cause) { return !is_the_projects(cause, statuses); });
   for (auto& cause : regressions_without_error(run)) causes.push_back(std::move(cause));
   return causes;
 }

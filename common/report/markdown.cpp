@@ -22,8 +22,9 @@ using markdown_text::prose;
 
 // GitHub refuses a comment of more than 65,536 characters. These budgets leave room for a patch, the lists and the
 // rest.
-constexpr std::size_t kCauseBytes = 14000;
-constexpr std::size_t kMatrixBytes = 14000;
+constexpr std::size_t kCauseBytes = 12000;
+constexpr std::size_t kKernelBytes = 4000;
+constexpr std::size_t kMatrixBytes = 12000;
 constexpr std::size_t kShippedBytes = 7000;
 constexpr std::size_t kSourceBytes = 6000;
 constexpr std::size_t kInferredBytes = 1500;
@@ -172,6 +173,18 @@ std::string inferred(const Run& run) {
   return lines.empty() ? "" : "\n### Inferred settings\n\n" + fitted(lines, kInferredBytes, "Settings");
 }
 
+std::string kernel_changes(const Run& run) {
+  constexpr std::size_t kLongestName = 150;
+  if (!run.gate_details || run.gate_details->kernel_changes.total == 0) return {};
+  const auto& [worse, total] = run.gate_details->kernel_changes;
+  auto lines = to_strings(worse, [&](const KernelChange& each) {
+    return fmt::format("- {} in {}, {}: {}\n", code(text::shortened(each.kernel.name, kLongestName)),
+                       code(each.kernel.file), prose(each.label), prose(text::join(each.concerns, ", ")));
+  });
+  if (total > std::ssize(worse)) lines.push_back(fmt::format("- and {} more\n", total - std::ssize(worse)));
+  return "\n### Kernels that got worse\n\n" + fitted(lines, kKernelBytes, "Lines");
+}
+
 }  // namespace
 
 std::string markdown_gate(const Run& run) {
@@ -188,8 +201,8 @@ std::string markdown_gate(const Run& run) {
 }
 
 std::string markdown_sections(const Run& run) {
-  return causes(run) + (run.fix ? markdown_fix(*run.fix, true) : "") + matrix(run) + shipped(run) + inferred(run) +
-         sources(run);
+  return causes(run) + (run.fix ? markdown_fix(*run.fix, true) : "") + kernel_changes(run) + matrix(run) +
+         shipped(run) + inferred(run) + sources(run);
 }
 
 std::string markdown(const Run& run, std::string_view run_url) {

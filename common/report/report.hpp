@@ -56,8 +56,9 @@ inline std::string render(Format format, const Run& run, std::string_view run_ur
 
 /// The Content-Type of `format`.
 constexpr std::string_view media_type(Format format) {
-  constexpr std::array types{"text/markdown; charset=utf-8", "application/xml; charset=utf-8", "application/sarif+json",
-                             "image/svg+xml", "text/plain; charset=utf-8", "application/json"};
+  constexpr std::array types{"text/markdown; charset=utf-8", "application/xml; charset=utf-8",
+                             "application/sarif+json",       "image/svg+xml",
+                             "text/plain; charset=utf-8",    "application/json"};
   return types.at(static_cast<std::size_t>(format));
 }
 

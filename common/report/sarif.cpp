@@ -10,11 +10,11 @@
 #include "common/finding_kinds.hpp"
 #include "common/gate/builds.hpp"
 #include "common/os/url.hpp"
+#include "common/report/causes.hpp"
 #include "common/report/fixes.hpp"
 #include "common/report/report.hpp"
 #include "common/report/wording.hpp"
 #include "common/text.hpp"
-#include "common/report/causes.hpp"
 
 namespace cufarm::report {
 namespace {
@@ -107,9 +107,9 @@ json::object result_of(const Run& run, const Cause& cause) {
   const json::object fingerprints{{"cufarm/v1", fingerprint},
                                   {"primaryLocationLineHash", fingerprint.substr(fingerprint.find(':') + 1) + ":1"}};
   json::object result{
-      {"ruleId", printable(finding.kind)},   {"level", name_of(finding.severity)},
-      {"message", message_of(words_of(cause))},        {"locations", json::array{json::value(location_of(finding))}},
-      {"partialFingerprints", fingerprints}, {"properties", json::object{{"builds", strings_of(cause.keys)}}}};
+      {"ruleId", printable(finding.kind)},      {"level", name_of(finding.severity)},
+      {"message", message_of(words_of(cause))}, {"locations", json::array{json::value(location_of(finding))}},
+      {"partialFingerprints", fingerprints},    {"properties", json::object{{"builds", strings_of(cause.keys)}}}};
   if (auto related = related_locations(finding); !related.empty()) result["relatedLocations"] = related;
   if (auto fixes = run.fix ? fixes_for(finding, *run.fix) : json::array(); !fixes.empty()) result["fixes"] = fixes;
   if (run.gate_details && run.gate_details->changes) {

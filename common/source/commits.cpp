@@ -32,7 +32,8 @@ std::string Commits::resolve(const std::string& name) const {
     if (auto commit = git_.ask({"rev-parse", "--verify", "--quiet", "--end-of-options", each + "^{commit}"}))
       return std::move(*commit);
   }
-  throw BadInput(fmt::format("the repository has no '{}'. In a shallow clone, run `git fetch --unshallow` first", name));
+  throw BadInput(
+      fmt::format("the repository has no '{}'. In a shallow clone, run `git fetch --unshallow` first", name));
 }
 
 std::string Commits::between(const std::string& good, const std::string& bad) const {

@@ -82,7 +82,9 @@ std::optional<Git> enclosing_repository(const fs::path& folder, const std::stop_
 
 WorkTree inspect_work_tree(const fs::path& folder, const std::stop_token& stop) {
   if (const auto git = enclosing_repository(folder, stop)) {
-    return {.ignored = ignored_paths(*git, "--exclude-standard"), .commit = clean_commit(*git), .parent = git->parent_of("HEAD")};
+    return {.ignored = ignored_paths(*git, "--exclude-standard"),
+            .commit = clean_commit(*git),
+            .parent = git->parent_of("HEAD")};
   }
   const os::TempDir empty;
   Git(empty.path(), stop).list({"init", "--quiet", "--template=", "--bare"});

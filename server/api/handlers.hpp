@@ -24,6 +24,10 @@ Handler get_comparison, get_history;
 Handler get_compatibility;
 // inspect.cpp
 Handler post_inspect;
+// kernels.cpp
+Handler get_kernels, get_cell_kernels, get_kernel, get_kernel_changes;
+// kernel_code.cpp
+Handler kernel_code;
 // logs.cpp
 Handler get_log, get_log_lines, search_log;
 // metrics.cpp

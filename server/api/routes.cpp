@@ -144,6 +144,12 @@ std::vector<Route> routes(const Options& options) {
       {"GET", "/api/v1/runs/{run}/cells/{key}/log", project, get_log},
       {"GET", "/api/v1/runs/{run}/cells/{key}/log/lines", project, get_log_lines},
       {"GET", "/api/v1/runs/{run}/cells/{key}/log/search", project, search_log},
+      {"GET", "/api/v1/runs/{run}/cells/{key}/kernels", project, get_cell_kernels, {.slow = true}},
+      {"GET", "/api/v1/runs/{run}/kernels", project, get_kernels, {.slow = true}},
+      {"GET", "/api/v1/runs/{run}/kernel-changes", project, get_kernel_changes, {.slow = true}},
+      {"GET", "/api/v1/runs/{run}/kernels/{kernel}", project, get_kernel, {.slow = true}},
+      {"GET", "/api/v1/runs/{run}/kernels/{kernel}/code", project, kernel_code, {.slow = true}},
+      {"POST", "/api/v1/runs/{run}/kernels/{kernel}/code", submit, kernel_code, {.slow = true}},
 
       {"GET", "/api/v1/projects", project, get_projects},
       {"GET", "/api/v1/projects/{project}", project, get_project},

@@ -36,7 +36,8 @@ std::vector<std::string> axis_names(std::string_view MatrixAxis::* name) {
 bool set_field(Submission& submission, const std::string& name, const std::string& value) {
   const std::map<std::string, std::optional<std::string>*> texts{{"repo", &submission.repo},
                                                                  {"ref", &submission.ref},
-                                                                 {"commit", &submission.commit}, {"parent", &submission.parent},
+                                                                 {"commit", &submission.commit},
+                                                                 {"parent", &submission.parent},
                                                                  {"project", &submission.project},
                                                                  {"base", &submission.base},
                                                                  {"config", &submission.config},
@@ -59,8 +60,8 @@ bool set_field(Submission& submission, const std::string& name, const std::strin
 }
 
 std::vector<std::string> fields_and(std::vector<std::string> names) {
-  names.insert(names.begin(), {"repo", "ref", "commit", "parent", "project", "base", "base_snapshot", "base_commit", "config",
-                               "shipped", "share", "cache", "fix"});
+  names.insert(names.begin(), {"repo", "ref", "commit", "parent", "project", "base", "base_snapshot", "base_commit",
+                               "config", "shipped", "share", "cache", "fix"});
   return names;
 }
 

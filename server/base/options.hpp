@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/offer.hpp"
 #include "common/matrix/part.hpp"
+#include "common/offer.hpp"
 
 namespace cufarm::server {
 

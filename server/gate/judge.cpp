@@ -15,6 +15,7 @@
 #include "common/os/crypto.hpp"
 #include "common/source/snapshot.hpp"
 #include "server/gate/terms.hpp"
+#include "server/kernels/review.hpp"
 #include "server/scheduler/run_state.hpp"
 #include "server/store/builds.hpp"
 #include "server/store/files.hpp"
@@ -26,10 +27,12 @@ namespace {
 using store::Connection;
 using store::Id;
 
-/// How a change's source differs from its base's.
+/// How a change differs from its base, beyond its builds' results.
 struct SourceChanges {
   std::vector<std::string> files;  ///< added or edited, sorted
   gate::IncludeGraph includes;     ///< of the change's whole source
+  gate::Rules for_kernels;         ///< what follows from the kernels and their budgets
+  std::vector<std::string> notes;
 };
 
 /// By path.
@@ -71,6 +74,24 @@ SourceChanges changes_between(const store::Files& files, const std::string& base
   return changes;
 }
 
+/// Reads the snapshots and the kernels, which may take long. Throws FarmFault.
+SourceChanges changes_of(store::Database& database, const store::Files& files, Id run) {
+  const auto gate = database.read([&](Connection& db) { return store::find_gate(db, run); });
+  if (!gate) return {};
+  const auto record = database.read([&](Connection& db) { return store::get_run(db, run); });
+  auto changes = gate->base_run ? changes_between(files, gate->terms.base_snapshot, record.snapshot) : SourceChanges{};
+  database.read([&](Connection& db) {
+    if (!store::plan_of(db, run)) return;
+    const auto budgets = RunSpec(store::request_of(db, run)).config.budgets;
+    const auto review = review_runs(db, run, gate->base_run, budgets);
+    changes.for_kernels = {.kernel_changes = review.changes(gate::kMostKernelChanges),
+                           .over_budget = review.excesses(),
+                           .has_budgets = !budgets.empty()};
+    changes.notes = review.unused_patterns();
+  });
+  return changes;
+}
+
 /// The run to submit for a gate's base, and an existing one that makes that needless.
 struct BaseRun {
   store::Origin origin;
@@ -106,7 +127,11 @@ BaseRun plan_base_run(Connection& db, Id id) {
   base.request.gpus = true;
   for (const auto& candidate : store::runs_like(db, base.origin, base.request)) {
     if (base.run || candidate.id == id) continue;
-    if (gate::serves_as_base(load_run(db, candidate), run, base.new_toolkits)) base.run = candidate.id;
+    const auto known = load_run(db, candidate);
+    // Without the base's figures, an old excess would count as new.
+    const auto is_unmeasured = [](const Cell& cell) { return cell.status == Status::pass && !cell.kernel_totals; };
+    if (std::ranges::any_of(known.cells, is_unmeasured) && !RunSpec(base.request).config.budgets.empty()) continue;
+    if (gate::serves_as_base(known, run, base.new_toolkits)) base.run = candidate.id;
   }
   base.origin.trusted = terms.base_trusted;
   return base;
@@ -134,10 +159,11 @@ std::vector<std::string> built_otherwise(Connection& db, Id id) {
 }
 
 /// The run, and all that it is judged by. `unchecked` gets what its builds left unread.
-gate::PartResult load_for_judging(Connection& db, Id id, const SourceChanges& changes, gate::UncheckedFiles& unchecked) {
-  gate::PartResult all{.run = load_run(db, store::get_run(db, id)),
-                       .rules = {.expectations = store::plan_of(db, id).value_or(store::RunPlan{}).expectations,
-                                 .gpus = store::request_of(db, id).gpus}};
+gate::PartResult load_for_judging(Connection& db, Id id, const SourceChanges& changes,
+                                  gate::UncheckedFiles& unchecked) {
+  gate::PartResult all{.run = load_run(db, store::get_run(db, id)), .rules = changes.for_kernels};
+  all.rules.expectations = store::plan_of(db, id).value_or(store::RunPlan{}).expectations;
+  all.rules.gpus = store::request_of(db, id).gpus;
   const auto gate = store::find_gate(db, id);
   if (!gate) return all;
   all.rules.policy = gate->terms.policy;
@@ -156,10 +182,11 @@ gate::Judgement judge_gate(Connection& db, Id id, const SourceChanges& changes) 
   gate::UncheckedFiles unchecked;
   const auto [run, base, rules] = load_for_judging(db, id, changes, unchecked);
   auto judgement = gate::judge(run, base ? &*base : nullptr, rules);
+  judgement.notes.insert(judgement.notes.end(), changes.notes.begin(), changes.notes.end());
   if (!gate.base_run) return judgement;
 
-  const auto dropped =
-      gate::no_longer_compiled(run, store::compiled_files(db, id), store::compiled_files(db, *gate.base_run), gate.terms.deleted);
+  const auto dropped = gate::no_longer_compiled(run, store::compiled_files(db, id),
+                                                store::compiled_files(db, *gate.base_run), gate.terms.deleted);
   std::erase_if(unchecked.unused, [&](const std::string& file) { return std::ranges::binary_search(dropped, file); });
   if (!dropped.empty()) judgement.notes.push_back("still there, but no longer compiled: " + gate::short_list(dropped));
   if (!unchecked.unused.empty() && run.state == RunState::done) {
@@ -171,11 +198,8 @@ gate::Judgement judge_gate(Connection& db, Id id, const SourceChanges& changes) 
 }  // namespace
 
 gate::PartResult part_result(store::Database& database, const store::Files& files, Id run) {
+  const auto changes = changes_of(database, files, run);
   return database.read([&](Connection& db) {
-    const auto gate = store::find_gate(db, run);
-    const auto changes = gate && gate->base_run
-                             ? changes_between(files, gate->terms.base_snapshot, store::get_run(db, run).snapshot)
-                             : SourceChanges{};
     gate::UncheckedFiles unchecked;
     return load_for_judging(db, run, changes, unchecked);
   });
@@ -194,13 +218,10 @@ void Judge::judge(Id run) {
   });
   if (!unlike.empty()) return scheduler_.retry(run, unlike);
 
-  // Reading the snapshots may take long, so it is done before the write.
-  const auto gate = database_.read([&](Connection& db) { return store::find_gate(db, run).value(); });
-  const auto record = database_.read([&](Connection& db) { return store::get_run(db, run); });
   std::optional<SourceChanges> changes;
   gate::Judgement judgement;
   try {
-    changes = gate.base_run ? changes_between(files_, gate.terms.base_snapshot, record.snapshot) : SourceChanges{};
+    changes = changes_of(database_, files_, run);
   } catch (const FarmFault& fault) {
     spdlog::error("the sources of run {} can't be compared: {}", run, fault.what());
     judgement.reason = "the server can't read the sources that it is to compare: submit the change again";

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/scheduler/scheduler.hpp"
 #include "common/gate/parts.hpp"
+#include "server/scheduler/scheduler.hpp"
 
 namespace cufarm::server {
 

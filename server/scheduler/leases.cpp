@@ -96,7 +96,9 @@ Claim<proto::BuildLease> Leases::claim(const proto::LeaseRequest& worker, const 
   lease.network =
       run.trusted && (options_.allow_network || store::find_project(db_, run.project).value().allow_network);
   // A job that workers keep releasing may be too long for them as one shared build, so it is then built SM by SM.
-  lease.share = store::request_of(db_, run.id).share && store::count_releases(db_, record.job) < kMostSharedTries;
+  const auto request = store::request_of(db_, run.id);
+  lease.listing = request.listing;
+  lease.share = request.share && store::count_releases(db_, record.job) < kMostSharedTries;
   lease.cache_scopes = cache_scopes(run);
   lease.run_sms = plan.run_sms;
   lease.ships = plan.ships;

@@ -21,7 +21,9 @@ constexpr std::size_t kPlansInOneWrite = 16;
 Plan plan_with(const RunSpec& spec, std::span<const ToolkitOffer> offers) {
   auto config = spec.config;
   config.build = spec.request.build;
-  return plan_run(config, offers, spec.request.shipped);
+  auto plan = plan_run(config, offers, spec.request.shipped);
+  if (spec.request.listing) keep_cell(plan, spec.request.listing->key);
+  return plan;
 }
 
 }  // namespace

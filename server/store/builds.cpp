@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+#include "server/store/kernels.hpp"
 
 namespace cufarm::server::store {
 namespace {
@@ -34,6 +35,7 @@ static Results results_where(Connection& db, std::string_view column, Id id) {
   const auto sql = fmt::format(
       "SELECT {}, required AND NOT excused, status, duration_ms, minimum, reused, thrust, sources, inferred, findings, "
       "packages,"
+      " (SELECT totals FROM build_kernels k WHERE k.build_id = builds.id),"
       " (SELECT outcome FROM smoke_tasks s WHERE s.build_id = builds.id), coverage, artifacts"
       " FROM builds LEFT JOIN build_results ON build_id = id WHERE {} = ? ORDER BY id",
       column_names<BuildKey>(), column);
@@ -42,7 +44,8 @@ static Results results_where(Connection& db, std::string_view column, Id id) {
     BuildResult build;
     smoke::Outcome smoked;
     query.read(Columns<BuildKey>{build}, build.required, build.status, build.duration_ms, build.minimum, build.reused,
-               build.thrust, build.sources, build.inferred, build.findings, build.packages, smoked);
+               build.thrust, build.sources, build.inferred, build.findings, build.packages, build.kernel_totals,
+               smoked);
     smoke::attach(build, std::move(smoked));
     if (build.sm) {
       results.cells.push_back({std::move(build)});
@@ -124,6 +127,7 @@ void end_build(Connection& db, Id build, const proto::TaskReport& report, const 
       report.status, report.duration_ms, log, report.reused, report.thrust, report.minimum, report.sources,
       report.inferred, build);
   store_result(db, build, report);
+  store_kernels(db, build, report);
   if (!report.fix_its.empty()) db.run("UPDATE build_results SET fix_its = ? WHERE build_id = ?", report.fix_its, build);
   if (!report.stopped.empty()) db.run("UPDATE build_results SET stopped = ? WHERE build_id = ?", report.stopped, build);
 }
@@ -142,7 +146,8 @@ void mark_for_rebuild(Connection& db, Id build) {
 
 int revive_builds(Connection& db, Id run) {
   constexpr std::string_view revivable = "run_id = ? AND status IN ('error', 'cancelled') AND job_id IS NOT NULL";
-  db.run(fmt::format("DELETE FROM build_results WHERE build_id IN (SELECT id FROM builds WHERE {})", revivable), run);
+  for (const auto* table : {"build_results", "build_kernels"})
+    db.run(fmt::format("DELETE FROM {} WHERE build_id IN (SELECT id FROM builds WHERE {})", table, revivable), run);
   return db.run(fmt::format("UPDATE builds SET status = 'pending', lease_id = NULL, faults = 0, duration_ms = NULL,"
                             " log = NULL, reused = NULL, excused = 0, thrust = NULL, minimum = NULL, sources = NULL, "
                             "inferred = NULL WHERE {}",

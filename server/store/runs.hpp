@@ -51,8 +51,9 @@ struct RunRequest {
   bool share = true;
   bool gpus = true;  ///< whether its code may reach GPU workers
   bool cache = true;
+  std::optional<ListingRequest> listing;  ///< the run then has only that cell
 };
-BOOST_DESCRIBE_STRUCT(RunRequest, (), (matrix, overrides, build, shipped, share, gpus, cache))
+BOOST_DESCRIBE_STRUCT(RunRequest, (), (matrix, overrides, build, shipped, share, gpus, cache, listing))
 
 /// What is kept of a plan beside its jobs and builds.
 struct RunPlan {

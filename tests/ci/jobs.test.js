@@ -47,7 +47,8 @@ describe("cufarm in CI", () => {
     chmodSync(scratch, 0o755);
     const packages = join(scratch, "packages");
     execFileSync("cpack", ["--config", join(BINARY, "../../CPackConfig.cmake"), "-G", "TGZ", "-B", packages]);
-    const gather = (tag) => execFileSync(join(SOURCE_DIR, "scripts/release"), [tag, packages, release], { stdio: "pipe" });
+    const gather = (tag) =>
+      execFileSync(join(SOURCE_DIR, "scripts/release"), [tag, packages, release], { stdio: "pipe" });
     assert.throws(() => gather("v9.9.9"), /the tag is v9.9.9/);
     gather(`v${VERSION}`);
     await once(downloads.listen(0, "127.0.0.1"), "listening");
@@ -81,7 +82,11 @@ describe("cufarm in CI", () => {
     assert.equal(JSON.parse(job.read("cufarm.sarif")).runs[0].results[0].baselineState, "new");
     assert.match(job.read("fix.patch"), /^\+.*__CUDA_ARCH__/m);
 
-    execFileSync("git", ["apply"], { cwd: repository.path, input: job.read("fix.patch"), env: { PATH: process.env.PATH } });
+    execFileSync("git", ["apply"], {
+      cwd: repository.path,
+      input: job.read("fix.patch"),
+      env: { PATH: process.env.PATH },
+    });
     const patched = { "sum.cu": readFileSync(join(repository.path, "sum.cu"), "utf8") };
     execFileSync("git", ["-C", repository.path, "checkout", "--quiet", "."]);
     const mended = await runner.run({ ...change(patched), inputs: { tarball } });
@@ -95,13 +100,20 @@ describe("cufarm in CI", () => {
     assert.doesNotMatch(job.log, /Installing|left out/);
     const { cells, shipped } = JSON.parse(job.read("result.json"));
     const reuse = [...cells, ...shipped].map(({ reused, sources }) => [reused.compiles, sources.compiled]);
-    assert.deepEqual(reuse, [[1, 2], [1, 2], [1, 2]]);
+    assert.deepEqual(reuse, [
+      [1, 2],
+      [1, 2],
+      [1, 2],
+    ]);
   });
 
   it("keeps a build's text and the inputs from becoming commands or markup", async () => {
     const name = "a,line=9::b.cu";
     const says = "::add-mask::x %0A::set-output name=a::b ##[warning]c <img src=x> [d](e)";
-    const files = { [name]: `#error ${says}\n`, Makefile: `all:\n\t@echo '::error::made'; nvcc -c sum.cu; nvcc -x cu -c ./a*.cu\n` };
+    const files = {
+      [name]: `#error ${says}\n`,
+      Makefile: `all:\n\t@echo '::error::made'; nvcc -c sum.cu; nvcc -x cu -c ./a*.cu\n`,
+    };
     const options = "--no-shipped\r\n\n  --project=$(touch marker)`touch marker`\n";
     const job = await runner.run({ ...change(files), inputs: { tarball, options, sm: "75", patch: "false" } });
     assert.equal(job.status, 1, job.log);
@@ -134,7 +146,10 @@ describe("cufarm in CI", () => {
     assert.equal((await run({ part: "2/2" })).status, 1);
     const whole = await run({ join: "true" });
     assert.equal(whole.status, 1, whole.log);
-    assert.deepEqual(whole.commands.map(({ file, line }) => [file, line]), [["fill.cu", "2"]]);
+    assert.deepEqual(
+      whole.commands.map(({ file, line }) => [file, line]),
+      [["fill.cu", "2"]],
+    );
     assert.match(whole.summary, /\| pass \| \*\*fail\*\*, \*\*newly broken\*\* \|/);
   });
 
@@ -142,7 +157,14 @@ describe("cufarm in CI", () => {
     const farm = await new Farm().start();
     try {
       await farm.startWorker();
-      const inputs = { tarball, server: farm.url, token: farm.token("submit"), options: "--no-shipped", sm: "50", patch: "false" };
+      const inputs = {
+        tarball,
+        server: farm.url,
+        token: farm.token("submit"),
+        options: "--no-shipped",
+        sm: "50",
+        patch: "false",
+      };
       const job = await runner.run({ ...change({ "sum.cu": sum("double") }), inputs });
       assert.deepEqual([job.status, job.commands[0].file], [1, "sum.cu"], job.log);
       assert.ok(job.summary.includes(`${farm.url}/runs/1`));
@@ -169,7 +191,10 @@ describe("cufarm in CI", () => {
     assert.equal(status, 1, log);
     const read = (report) => readFileSync(join(project, template.artifacts.reports[report]), "utf8");
     const [{ check_name, severity, location }] = JSON.parse(read("codequality"));
-    assert.deepEqual([check_name, severity, location], ["atomic-no-overload", "critical", { path: "sum.cu", lines: { begin: 2 } }]);
+    assert.deepEqual(
+      [check_name, severity, location],
+      ["atomic-no-overload", "critical", { path: "sum.cu", lines: { begin: 2 } }],
+    );
     assert.match(read("junit"), /<failure message="newly broken/);
     assert.equal(JSON.parse(readFileSync(join(project, ".cufarm/reports/result.json"))).commit, commit);
   });

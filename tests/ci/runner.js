@@ -12,15 +12,33 @@ const NOBODY = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
 /** Files may be hard links into the tests' toolkit cache, and those must keep their owner. */
 export function handOver(folder) {
   if (NOBODY.uid)
-    execFileSync("find", [folder, "(", "-type", "d", "-o", "-links", "1", ")", "-exec", "chown", "-h", "65534", "{}", "+"]);
+    execFileSync("find", [
+      folder,
+      "(",
+      "-type",
+      "d",
+      "-o",
+      "-links",
+      "1",
+      ")",
+      "-exec",
+      "chown",
+      "-h",
+      "65534",
+      "{}",
+      "+",
+    ]);
 }
 
 /** Resolves with the exit status and all that it printed. */
 export function shell(script, cwd, env) {
   return new Promise((resolve) => {
     const argv = ["--noprofile", "--norc", "-eo", "pipefail", "-c", `exec 2>&1\n${script}`];
-    execFile("bash", argv, { cwd, env: { PATH: "/usr/bin:/bin", CUDA_VISIBLE_DEVICES: "", ...env }, ...NOBODY }, (error, log) =>
-      resolve({ status: error?.code ?? 0, log }),
+    execFile(
+      "bash",
+      argv,
+      { cwd, env: { PATH: "/usr/bin:/bin", CUDA_VISIBLE_DEVICES: "", ...env }, ...NOBODY },
+      (error, log) => resolve({ status: error?.code ?? 0, log }),
     );
   });
 }
@@ -30,7 +48,8 @@ export function commandsIn(log) {
   const commands = [];
   let resume;
   for (const line of log.split(/\r\n|\r|\n/)) {
-    const [, name, properties = "", data] = /^\s*::([^\s:]+)(?: (.*?))?::(.*)$/.exec(line) ?? /##\[([^\s\]]+)(.*?)\](.*)$/.exec(line) ?? [];
+    const [, name, properties = "", data] =
+      /^\s*::([^\s:]+)(?: (.*?))?::(.*)$/.exec(line) ?? /##\[([^\s\]]+)(.*?)\](.*)$/.exec(line) ?? [];
     if (!name) continue;
     if (resume) resume = name === resume ? undefined : resume;
     else if (name === "stop-commands") resume = data;
@@ -148,6 +167,13 @@ export class Runner {
     );
     const read = (name) => readFileSync(join(reports, name), "utf8");
     const summary = readFileSync(env.GITHUB_STEP_SUMMARY, "utf8");
-    return { ...job, result, read, summary, files: existsSync(reports) ? readdirSync(reports) : [], commands: commandsIn(job.log) };
+    return {
+      ...job,
+      result,
+      read,
+      summary,
+      files: existsSync(reports) ? readdirSync(reports) : [],
+      commands: commandsIn(job.log),
+    };
   }
 }

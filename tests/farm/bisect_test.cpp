@@ -20,7 +20,8 @@ boost::json::value bisection_in(const os::Exit& exit) {
   return proto::parse_json(exit.output);
 }
 
-TEST_CASE("bisect finds the commit among 200 with merges and some that don't configure, and leaves the work tree alone") {
+TEST_CASE(
+    "bisect finds the commit among 200 with merges and some that don't configure, and leaves the work tree alone") {
   const Repository repository({{"CMakeLists.txt", kListsOfHistory}, {"k.cu", kernel_adding("float")}});
   repository.git({"tag", "v1"});
   // Each round is 10 commits: 6 on main, 3 on a branch, and their merge. Two rounds lack a package, and one has a typo.
@@ -46,7 +47,9 @@ TEST_CASE("bisect finds the commit among 200 with merges and some that don't con
     done)sh"});
   REQUIRE(repository.git({"rev-list", "--count", "v1..main"}) == "200");
   os::write_file(repository / "k.cu", "not yet committed");
-  const auto state = [&] { return repository.git({"status", "--porcelain", "--branch"}) + repository.git({"reflog", "-3"}); };
+  const auto state = [&] {
+    return repository.git({"status", "--porcelain", "--branch"}) + repository.git({"reflog", "-3"});
+  };
   const auto before = state();
 
   const auto exit = Home().cufarm({"bisect", repository.path(), "--good", "v1", "--toolkit", "12.9", "--sm", "50,75",

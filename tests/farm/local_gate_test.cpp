@@ -8,9 +8,10 @@ namespace {
 
 /// sm_50 has always failed, before any compiler reads to the end of k.cu.
 Files project_with_old_failure(const std::string& more = "") {
-  return {{"cufarm.toml", "build.command = 'nvcc -std=c++11 -c k.cu'\n[matrix]\ntoolkits = ['12.9']\nsm = ['50', '75']\n"},
-          {"k.cu", "#if __CUDA_ARCH__ == 500\n#include \"for_50.h\"\n#endif\n__global__ void k() {}\n" + more},
-          {"for_50.h", "#error not yet\n"}};
+  return {
+      {"cufarm.toml", "build.command = 'nvcc -std=c++11 -c k.cu'\n[matrix]\ntoolkits = ['12.9']\nsm = ['50', '75']\n"},
+      {"k.cu", "#if __CUDA_ARCH__ == 500\n#include \"for_50.h\"\n#endif\n__global__ void k() {}\n" + more},
+      {"for_50.h", "#error not yet\n"}};
 }
 
 TEST_CASE("check --base gates by the base's config, and takes the base's results from the cache") {

@@ -134,6 +134,30 @@ class GatedRepository {
 
 bool is_refused(const std::string& answer) { return answer.starts_with("405") && contains(answer, "status checks"); }
 
+TEST_CASE("Gitea's comment shows a kernel that spills on one SM, which blocks only with a budget") {
+  const std::string bounded =
+      "__global__ void __launch_bounds__(1024, 1) mix(float* p) {\n  float v[COUNT];\n"
+      "  for (int i = 0; i < COUNT; ++i) v[i] = p[i];\n  __syncthreads();\n"
+      "  for (int i = 0; i < COUNT; ++i) p[threadIdx.x + i] = v[i];\n}\n";
+  const GatedRepository repo("#define COUNT 4\n" + bounded);
+  const Files wider{
+      {"blend.cu", "#if __CUDA_ARCH__ == 860\n#define COUNT 96\n#else\n#define COUNT 4\n#endif\n" + bounded}};
+  const auto advised = repo.open("advised", wider);
+  const auto run = repo.await_gate(advised.commit);
+  CHECK(run.gate == Verdict::pass);
+  CHECK(run.gate_details->kernel_changes.total == 1);
+  repo.await_comment(advised, "- `mix(float*)` in `blend.cu`, sm\\_86 on CUDA 12.4: spills ");
+
+  const auto budget = repo.open("budget", {{"cufarm.toml", kConfig + "[[budget]]\nspills = 0\n"}});
+  REQUIRE(repo.await_gate(budget.commit).gate == Verdict::pass);
+  REQUIRE(repo.merge(budget) == "merged");
+  const auto blocked = repo.open("blocked", wider);
+  CHECK(repo.await_gate(blocked.commit)
+            .gate_reason.value()
+            .starts_with("breaks a budget in sm_86 on CUDA 12.4: mix(float*) in blend.cu has "));
+  CHECK(is_refused(repo.merge(blocked)));
+}
+
 TEST_CASE("Gitea merges only what the gate passes") {
   const GatedRepository repo;
 

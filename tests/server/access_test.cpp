@@ -41,6 +41,12 @@ const std::map<std::string, std::string> kWhoMay{
     {"GET /api/v1/runs/{run}/cells/{key}/log", "rsaRSA"},
     {"GET /api/v1/runs/{run}/cells/{key}/log/lines", "rsaRSA"},
     {"GET /api/v1/runs/{run}/cells/{key}/log/search", "rsaRSA"},
+    {"GET /api/v1/runs/{run}/cells/{key}/kernels", "rsaRSA"},
+    {"GET /api/v1/runs/{run}/kernels", "rsaRSA"},
+    {"GET /api/v1/runs/{run}/kernel-changes", "rsaRSA"},
+    {"GET /api/v1/runs/{run}/kernels/{kernel}", "rsaRSA"},
+    {"GET /api/v1/runs/{run}/kernels/{kernel}/code", "rsaRSA"},
+    {"POST /api/v1/runs/{run}/kernels/{kernel}/code", "saSA"},
     {"GET /api/v1/projects", "-wrsaRSAx"},
     {"GET /api/v1/projects/{project}", "rsaRSA"},
     {"PATCH /api/v1/projects/{project}", "aA"},
@@ -101,7 +107,7 @@ class GuardedFarm : public TestFarm {
     const auto& task = lease.tasks.at(0);
     const std::map<std::string, std::string> values{{"{run}", "1"},        {"{base}", "1"},      {"{project}", "blend"},
                                                     {"{job}", lease.job},  {"{sha256}", digest}, {"{entry}", digest},
-                                                    {"{format}", "junit"}, {"{key}", task.key}};
+                                                    {"{format}", "junit"}, {"{kernel}", "0"},    {"{key}", task.key}};
     const std::map<std::string_view, std::string> bodies{
         {"/api/v1/runs", R"({"project": "blend", "repo": "-"})"},
         {"/api/v1/projects/{project}", "{}"},

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "proto/json.hpp"
 #include "server/api/routes.hpp"
+#include "server/kernels/table.hpp"
 #include "server/store/database.hpp"
 #include "server/store/fixes.hpp"
 #include "server/store/forges.hpp"
@@ -100,12 +101,14 @@ class BusyFarm : public TestFarm {
     submission.shipped = true;
     submit(submission);
     worker.drain([](const proto::Task& task) {
-      auto report = task.sm ? failed(task) : passed(task);
+      auto report = task.sm == Sm{75} ? failed(task) : passed(task);
+      report.kernel_totals = {1, 0, 128};
+      report.kernels = proto::pack_kernels(std::vector<Kernel>{{{}, "fill()", "a.cu"}});
       report.coverage = {{"75", Start::jit}};
       report.artifacts = {{"blend", report.coverage}};
       report.sources = {1, 2, {"old.cu"}};
       report.thrust = "2.8.2";
-      if (task.sm) report.minimum = {Sm{90}, ToolkitVersion{13, 0}};
+      if (task.sm == Sm{75}) report.minimum = {Sm{90}, ToolkitVersion{13, 0}};
       for (auto& finding : report.findings) finding.remedy.emplace(), finding.excerpt.emplace();
       return report;
     });
@@ -130,11 +133,23 @@ class BusyFarm : public TestFarm {
 
   os::HttpRequest request_for(const Operation& operation, const std::string& run) const {
     auto path = operation.path;
-    const std::map<std::string, std::string> values{
-        {"{run}", run},    {"{base}", "2"},  {"{project}", "blend"}, {"{job}", lease_.job},
-        {"{sha256}", "0"}, {"{entry}", "0"}, {"{format}", "junit"},  {"{key}", lease_.tasks[0].key}};
+    const std::map<std::string, std::string> values{{"{run}", run},
+                                                    {"{base}", "2"},
+                                                    {"{project}", "blend"},
+                                                    {"{job}", lease_.job},
+                                                    {"{sha256}", "0"},
+                                                    {"{entry}", "0"},
+                                                    {"{format}", "junit"},
+                                                    {"{kernel}", server::kernel_id("fill()")},
+                                                    {"{key}", lease_.tasks[0].key}};
     for (const auto& [name, value] : values) path = text::replace_all(path, name, value);
-    if (operation.method == "GET") path += "?q=error&card=T4";
+    if (text::contains(path, "/kernel")) {
+      // Only run 1's cell for sm_86 was measured.
+      path = text::replace_all(text::replace_all(path, "runs/2/", "runs/1/"), ":75:", ":86:");
+      path += "?base=1&key=" + text::replace_all(lease_.tasks[0].key, ":75:", ":86:");
+    } else if (operation.method == "GET") {
+      path += "?q=error&card=T4";
+    }
     os::HttpRequest request{.method = operation.method, .url = path, .headers = {{proto::kLeaseHeader, lease_.token}}};
     if (path.ends_with("/events?q=error&card=T4")) request.on_body = [](std::string_view) { return false; };
     return request;

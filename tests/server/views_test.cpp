@@ -102,7 +102,8 @@ TEST_CASE("History finds where a cell began to fail, also before the page") {
   const auto history = farm.get("/projects/blend/history?limit=2&default_branch=true");
   CHECK(history.each("/runs", "id") == "6 5");
   CHECK(history.each("/builds", "statuses") == R"(["fail",null] ["fail",null] ["pass","fail"])");
-  CHECK(history.each("/builds", "first_failure") == R"({"run":"3","commit":"c","bisect_from":"b"} {"run":"1","commit":"a"} null)");
+  CHECK(history.each("/builds", "first_failure") ==
+        R"({"run":"3","commit":"c","bisect_from":"b"} {"run":"1","commit":"a"} null)");
   CHECK(farm.get("/projects/blend/history?ref=side").each("/runs", "commit") == "side");
 }
 
@@ -112,7 +113,8 @@ TEST_CASE("History offers no bisection when the commit before a failure passed")
   auto next = at_commit("b");
   next.parent = "a";
   run_failing(farm, next, {60});
-  CHECK(farm.get("/projects/blend/history").each("/builds", "first_failure") == R"({"run":"2","commit":"b"} null null)");
+  CHECK(farm.get("/projects/blend/history").each("/builds", "first_failure") ==
+        R"({"run":"2","commit":"b"} null null)");
 }
 
 TEST_CASE("Another branch neither ends nor starts a failure in History") {

@@ -30,7 +30,7 @@ int setting(const std::string& name, int fallback) {
   return static_cast<int>(number.value());
 }
 
-/// The status, the first cause, and the kind and line of each warning.
+/// The status, the first cause, the kind and line of each warning, and the kernels' totals.
 std::string answer_of(const Cell& cell) {
   auto answer = fmt::format("{} {}", cell.key, name_of(cell.status));
   std::set<std::string> warnings;
@@ -43,7 +43,7 @@ std::string answer_of(const Cell& cell) {
     answer += fmt::format(", {} at {}:{}", first.kind, first.file.value_or("?"), first.line.value_or(0));
   }
   for (const auto& warning : warnings) answer += ", warning " + warning;
-  return answer;
+  return answer + ", " + proto::encode(cell.kernel_totals);
 }
 
 struct Tally {

@@ -51,7 +51,9 @@ TEST_CASE("property: a search finds the first bad commit, or names it among thos
     const MadeUpHistory history(200, random);
     const int culprit = 1 + static_cast<int>(random() % 200);
     const int stretch = static_cast<int>(random() % 200);
-    const auto is_skipped = [&](int commit) { return commit != 200 && (commit % 23 == 0 || (commit > stretch && commit <= stretch + 8)); };
+    const auto is_skipped = [&](int commit) {
+      return commit != 200 && (commit % 23 == 0 || (commit > stretch && commit <= stretch + 8));
+    };
     Search search(history.listing);
     for (auto batch = search.next(at_once); !batch.empty(); batch = search.next(at_once), ++rounds) {
       for (const auto& id : batch) {

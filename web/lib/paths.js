@@ -32,3 +32,10 @@ export const runPath = (id) => path`/runs/${id}`;
  * @param {string} key
  */
 export const cellPath = (run, key) => path`/runs/${run}/cells/${key}`;
+
+/**
+ * @param {string} run
+ * @param {string} [kernel] Its id. Without one, it is the path of them all.
+ */
+export const kernelsPath = (run, kernel) =>
+  kernel ? path`/runs/${run}/kernels/${kernel}` : path`/runs/${run}/kernels`;

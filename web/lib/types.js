@@ -69,6 +69,7 @@
  *   sources?: ?Sources, thrust?: ?string, minimum?: ?{sm: ?string, toolkit: ?string}, inferred: Inferred[],
  *   smoke?: string, smoke_reason?: ?string, smoke_results?: SmokeResult[],
  *   coverage?: Coverage, artifacts?: Artifact[],
+ *   kernel_totals: ?{kernels: number, spilling: number, code_bytes: number},
  * }} Build
  */
 

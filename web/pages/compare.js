@@ -5,12 +5,14 @@ import { cellPath, path, runPath, withQuery } from "../lib/paths.js";
 import { navigate, render } from "../lib/router.js";
 import { buildName, capitalized, counted, number, locationOf, settingsOf, shortCommit } from "../lib/words.js";
 import { field, form, textInput, textOf } from "../parts/forms.js";
+import { kernelChangesSection } from "../parts/kernel-changes.js";
 import { listTable, muted, note, pageHeader, section } from "../parts/layout.js";
 import { firstOf } from "../parts/paging.js";
 import { runLine } from "../parts/runs.js";
 import { outcomeOf, pill } from "../parts/status.js";
 
 /** @import {Child} from "../lib/dom.js" */
+/** @import {KernelChanges} from "../lib/kernels.js" */
 /** @import {Change, Comparison, Run, RunPage, RunSummary} from "../lib/types.js" */
 /** @import {View} from "../lib/view.js" */
 
@@ -86,9 +88,10 @@ function side(label, run) {
 /**
  * @param {View} view
  * @param {Comparison} comparison
+ * @param {KernelChanges} kernels
  * @param {() => void} redraw
  */
-function results(view, comparison, redraw) {
+function results(view, comparison, kernels, redraw) {
   const sections = Object.entries(GROUPS).map(([group, title]) => {
     const builds = comparison.builds.filter((build) => groupOf(build) === group);
     if (builds.length === 0) return group !== "other" && section(title, muted("None"));
@@ -110,7 +113,10 @@ function results(view, comparison, redraw) {
   return [
     h("div", { class: "sides" }, side("From", comparison.base), side("To", comparison.run)),
     unfinished && note(`Run ${unfinished.id} is ${unfinished.state}, so some of its builds have no answer.`),
-    h("div", { class: "changes" }, sections),
+    h("div", { class: "changes" }, sections[0]),
+    kernels.total > 0 &&
+      kernelChangesSection("Kernels that got worse", comparison.run.id, kernels, { base: comparison.base.id }),
+    h("div", { class: "changes" }, sections.slice(1)),
   ];
 }
 
@@ -143,9 +149,12 @@ export async function comparePage(view) {
   const { base } = view.query;
   if (!run || !base) return show(note("Pick two runs to see what broke and what was fixed between them."));
 
-  /** @param {Comparison} comparison */
-  const draw = (comparison) => show(results(view, comparison, () => draw(comparison)));
-  const refresh = () => get(path`/runs/${run}/compare/${base}`).then(draw);
+  async function refresh() {
+    const comparison = await get(path`/runs/${run}/compare/${base}`);
+    const kernels = await get(`${runPath(run)}/kernel-changes`, { base });
+    const draw = () => show(results(view, comparison, kernels, draw));
+    draw();
+  }
   await refresh().then(
     () => [run, base].forEach((id) => follow(view, `${runPath(id)}/events`, refresh)),
     (error) => {

@@ -2,7 +2,7 @@ import { API, get, send } from "../lib/api.js";
 import { h, joined } from "../lib/dom.js";
 import { loadCatalogue } from "../lib/gpus.js";
 import { follow } from "../lib/live.js";
-import { projectPath, runPath, withQuery } from "../lib/paths.js";
+import { kernelsPath, projectPath, runPath, withQuery } from "../lib/paths.js";
 import { may } from "../lib/session.js";
 import { capitalized, counted, duration, number } from "../lib/words.js";
 import { actionButton } from "../parts/action.js";
@@ -75,6 +75,7 @@ function actions(view, run) {
   );
   return [
     h("a", { class: "button", href: withQuery("/compare", { run: run.id }) }, "Compare"),
+    run.cells.some((cell) => cell.kernel_totals) && h("a", { class: "button", href: kernelsPath(run.id) }, "Kernels"),
     menu("Export", downloads),
     fixButton(view, run),
     cancelAndRetry(view, run),

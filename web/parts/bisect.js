@@ -31,7 +31,15 @@ export function bisectSection(project, builds) {
   const offers = [...byRange.values()].map((build) => {
     const range = ["--good", build.first_failure?.bisect_from ?? "", "--bad", build.first_failure?.commit ?? ""];
     const farm = ["--server", location.origin, "--project", project];
-    const words = ["cufarm", "bisect", ".", ...range, ...optionsFor(build), ...(build.sm ? ["--no-shipped"] : []), ...farm];
+    const words = [
+      "cufarm",
+      "bisect",
+      ".",
+      ...range,
+      ...optionsFor(build),
+      ...(build.sm ? ["--no-shipped"] : []),
+      ...farm,
+    ];
     return [h("p", {}, `${buildName(build)} broke in commits that weren't all built:`), snippet(shellLine(words))];
   });
   const body = h("div", { class: "stack" }, offers);

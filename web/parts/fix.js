@@ -4,26 +4,12 @@ import { runPath } from "../lib/paths.js";
 import { may } from "../lib/session.js";
 import { capitalized, locationOf } from "../lib/words.js";
 import { actionButton } from "./action.js";
+import { diffOf } from "./diff.js";
 import { withCode } from "./finding.js";
 import { listTable, muted, note, section } from "./layout.js";
 
 /** @import {Fix, Mend, Run} from "../lib/types.js" */
 /** @import {View} from "../lib/view.js" */
-
-/**
- * @param {string} patch
- * @param {string} label
- */
-function diffOf(patch, label) {
-  const classOf = (/** @type {string} */ line) =>
-    /^(\+\+\+|---|@@) /.test(line) ? "muted" : { "+": "added", "-": "removed" }[line[0]];
-  const lines = patch.trimEnd().split(/\r?\n/);
-  return h(
-    "pre",
-    { class: "diff", tabindex: 0, role: "region", "aria-label": label },
-    lines.map((line) => h("span", { class: classOf(line) }, `${line}\n`)),
-  );
-}
 
 /** @param {Mend[]} mends */
 function mendList(mends) {

@@ -77,7 +77,7 @@ class GroupBuild {
       log(kBuiltAlone);
       return;
     }
-    auto report = report_on(build, lease_, primary_.smoke ? std::optional(sink_.bundle) : std::nullopt);
+    auto report = report_on(build, lease_, names_, primary_.smoke ? std::optional(sink_.bundle) : std::nullopt);
     inference.supplier().advise(build, report.findings);
     inputs.paths = machine_paths(context_, build.spec(), build.activity()) + outcome.secondaries_paths;
     report.reused.build_of = outcome.followed;
@@ -101,7 +101,7 @@ class GroupBuild {
     Build secondary(*primary.build, task.sm.value());
     // This SM alone lacks something, so it gets a build of its own.
     if (auto inferred = primary.inferred; supplier.supply(secondary, inferred, true)) return;
-    auto report = report_on(secondary, lease_, std::nullopt);
+    auto report = report_on(secondary, lease_, names_, std::nullopt);
     supplier.advise(secondary, report.findings);
     report.reused.build_of = primary_.sm;
     sink_.on_output(task, fmt::format("cufarm: this is the log of sm_{0}'s build. Each of its compiles and links was "
@@ -117,6 +117,7 @@ class GroupBuild {
   const ResultSink& sink_;
   std::vector<Inferred> inferred_;
   std::map<Sm, Divergence> diverged_;
+  KernelNames names_;
   Clock::time_point started_ = Clock::now();
 };
 

@@ -6,11 +6,13 @@
 #include "common/coverage/rules.hpp"
 #include "common/diagnosis/findings.hpp"
 #include "common/diagnosis/pattern.hpp"
+#include "common/error.hpp"
 #include "common/status/blame.hpp"
 #include "common/text.hpp"
 #include "worker/coverage/coverage.hpp"
 #include "worker/diagnose/diagnose.hpp"
 #include "worker/diagnose/project_files.hpp"
+#include "worker/kernels/listing.hpp"
 #include "worker/smoke/bundle.hpp"
 #include "worker/toolkit/layout.hpp"
 
@@ -94,6 +96,25 @@ std::optional<std::string> try_to_pack(const Build& build, const proto::BuildLea
   }
 }
 
+/// Never changes the build's status.
+void add_kernels(Build& build, const proto::BuildLease& lease, KernelNames& names, proto::TaskReport& report) try {
+  const auto [compiled, code_bytes] = measure_kernels(build, names);
+  const std::vector<Kernel> kernels(compiled.begin(), compiled.end());
+  const auto spills = [](const Kernel& kernel) { return kernel.spill_stores > 0; };
+  report.kernels = proto::pack_kernels(kernels);
+  report.kernel_totals = {static_cast<int>(kernels.size()), static_cast<int>(std::ranges::count_if(kernels, spills)),
+                          code_bytes};
+  if (const auto& wanted = lease.listing) {
+    const auto kernel = std::ranges::find_if(
+        compiled, [&](const Kernel& each) { return each.name == wanted->name && each.file == wanted->file; });
+    report.listing = kernel == compiled.end() ? KernelListing{.problem = "the build no longer has this kernel"}
+                                              : list_kernel(build, *kernel);
+  }
+} catch (const FarmFault& fault) {
+  report.findings.push_back(
+      make_finding("unmeasured-kernels", Severity::note, fault.what(), "The build's status doesn't depend on it."));
+}
+
 }  // namespace
 
 Sources count_sources(const Build& build, const std::string& subdir) {
@@ -128,7 +149,8 @@ Sources count_sources(const Build& build, const std::string& subdir) {
   return sources;
 }
 
-proto::TaskReport report_on(Build& build, const proto::BuildLease& lease, const std::optional<fs::path>& bundle) {
+proto::TaskReport report_on(Build& build, const proto::BuildLease& lease, KernelNames& names,
+                            const std::optional<fs::path>& bundle) {
   const auto& outcome = build.outcome();
   proto::TaskReport report{.status = outcome.status, .retry = outcome.retry};
   if (build.spec().environment) report.packages = build.spec().environment->packages;
@@ -154,6 +176,7 @@ proto::TaskReport report_on(Build& build, const proto::BuildLease& lease, const 
   auto diagnosis = diagnose(build, std::move(products));
   report.findings = std::move(diagnosis.findings);
   report.fix_its = std::move(diagnosis.fix_its);
+  if (build.spec().sm && outcome.status == Status::pass) add_kernels(build, lease, names, report);
   if (outcome.status != Status::pass && outcome.status != Status::fail) return report;
   note_exception(build, &CompilerCall::left_out, "cufarm.toml leaves some sources out on this SM", report);
   note_exception(build, &CompilerCall::kept_targets,

@@ -4,6 +4,7 @@
 
 #include "proto/work.hpp"
 #include "worker/build/build.hpp"
+#include "worker/kernels/names.hpp"
 
 namespace cufarm::worker {
 
@@ -12,6 +13,7 @@ namespace cufarm::worker {
 Sources count_sources(const Build& build, const std::string& subdir = {});
 
 /// Measures and diagnoses a build that has run. If it passed, it is packed into `bundle` for a GPU.
-proto::TaskReport report_on(Build& build, const proto::BuildLease& lease, const std::optional<fs::path>& bundle);
+proto::TaskReport report_on(Build& build, const proto::BuildLease& lease, KernelNames& names,
+                            const std::optional<fs::path>& bundle);
 
 }  // namespace cufarm::worker

@@ -48,6 +48,7 @@ Outcome outcome_for_secondary(const Outcome& primary, Sm secondary) {
     call.ran = std::move(own.ran);
     call.errors = std::move(own.errors);
     call.cached = own.cached;
+    call.resources = std::move(own.resources);
     call.sm_results.clear();
   }
   outcome.log.insert(0, unplaced);

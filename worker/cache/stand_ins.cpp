@@ -13,7 +13,10 @@ void stand_in_for_cached_programs(Stage& stage) {
   const auto shim = stage.tools() / "cufarm_shim";
   View added;
   for (auto& mount : stage.view.mounts) {
-    if (std::ranges::count(nvcc::kCachedSteps, mount.inside.filename().native()) == 0) continue;
+    const auto is_among = [&](const auto& names) {
+      return std::ranges::count(names, mount.inside.filename().native()) > 0;
+    };
+    if (!is_among(nvcc::kCachedSteps) || is_among(nvcc::kMeasuredSteps)) continue;
     added.mounts.push_back({shim, std::exchange(mount.inside, aside(mount.inside))});
   }
   // The host compilers are the links there. `c++` stays one, since PyTorch follows it to see which compiler it is.

@@ -30,7 +30,8 @@ struct CompilerCall {
   std::string caller;  ///< if it failed: the command or script of the shell that made it
   bool quiet = false;  ///< its messages went to /dev/null
 
-  bool cached = false;  ///< no compiler ran for it
+  bool cached = false;    ///< no compiler ran for it
+  std::string resources;  ///< encoded nvcc::ResourceReports, in a cell's build
 
   /// What the arguments mean. The compiler's own file fills this in, so that nothing else parses them.
   struct Options {
@@ -57,6 +58,7 @@ struct CompilerCall {
     Words ran;
     std::string errors;
     bool cached = false;
+    std::string resources;
   };
   std::map<std::string, SmResult> sm_results;  ///< by the SM's name
 

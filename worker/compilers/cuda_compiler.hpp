@@ -64,6 +64,8 @@ struct CudaCompiler {
   /// The files that identify it in cache keys, beside those of the toolkit and the host compiler.
   std::vector<fs::path> (*own_files)(const Layout& layout);
   bool (*turns_rdc_on)(const Words& flags);
+  /// Changes a call so that it leaves only this source's `.ptx` and `.cubin`, with line numbers, in `folder`.
+  Words (*listing_arguments)(const Words& asked, const fs::path& source, const fs::path& cwd, const fs::path& folder);
 
   /// Puts it on a stage that has everything else, so that each call is changed as `spec` says, and recorded. Sets the
   /// variables that name it. The stage must outlive the result.

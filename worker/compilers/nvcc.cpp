@@ -13,6 +13,7 @@
 #include "common/text.hpp"
 #include "worker/compilers/cuda_compiler.hpp"
 #include "worker/compilers/shim_journal.hpp"
+#include "worker/nvcc/passes.hpp"
 #include "worker/toolkit/installation.hpp"
 
 namespace cufarm::worker {
@@ -179,6 +180,29 @@ void cover_other_nvccs(Stage& stage, const BuildSpec& spec) {
   }
 }
 
+/// Without the sandbox a mount is only a link, so the stage's own folder has the same layout.
+void stand_in_for_measured_steps(Stage& stage, const Layout& layout) {
+  for (const auto name : nvcc::kMeasuredSteps) {
+    const auto& program = layout.tools.at(std::string(name));
+    const auto stand_in = stage.folder() / "bin" / name;
+    fs::create_directories(stand_in.parent_path());
+    fs::create_directories(stage.folder() / nvcc::kRealFolder);
+    fs::create_hard_link(stage.tools() / "cufarm_shim", stand_in);
+    fs::create_symlink(program, stage.folder() / nvcc::kRealFolder / name);
+    std::ranges::find(stage.view.mounts, kToolkitBin / name, &Mount::inside)->host = stand_in;
+    stage.view.mounts.push_back({program, kToolkitFolder / nvcc::kRealFolder / name});
+  }
+}
+
+Words listing_arguments(const Words& asked, const fs::path& source, const fs::path& cwd, const fs::path& folder) {
+  auto arguments = nvcc::device_pass(nvcc::parse(asked), folder);
+  std::erase_if(arguments,
+                [&](const auto& each) { return each.name.empty() && (cwd / each.value).lexically_normal() != source; });
+  if (!nvcc::has_any(arguments, {"device-debug", "generate-line-info"})) nvcc::append(arguments, {"-lineinfo"});
+  nvcc::append(arguments, {"--keep", "--keep-dir", folder});
+  return nvcc::words_of(arguments);
+}
+
 std::unique_ptr<CallJournal> place_nvcc(Stage& stage, const BuildSpec& spec, const CompilerSetup& setup) {
   const auto& layout = spec.toolkit->layout;
   auto& mounts = stage.view.mounts;
@@ -189,6 +213,7 @@ std::unique_ptr<CallJournal> place_nvcc(Stage& stage, const BuildSpec& spec, con
   for (const auto name : std::initializer_list<std::string_view>{"nvcc", "nvcc.profile", nvcc::kShimConfigFile})
     mounts.push_back({stage.folder() / name, kToolkitBin / name});
 
+  stand_in_for_measured_steps(stage, layout);
   cover_other_nvccs(stage, spec);
   if (spec.rdc == Rdc::on && !build_system(spec.settings.system).file_by_file) intercept_links(stage, spec);
   stage.variables["CUDACXX"] = stage.seen(kToolkitBin / "nvcc");
@@ -205,6 +230,7 @@ extern const CudaCompiler kNvcc{
     .refusal = refusal_of,
     .own_files = [](const Layout& layout) { return std::vector{layout.nvcc, layout.cicc}; },
     .turns_rdc_on = [](const Words& flags) { return nvcc::is_relocatable(nvcc::parse(flags)); },
+    .listing_arguments = listing_arguments,
     .place = place_nvcc,
 };
 

@@ -104,7 +104,8 @@ CompilerCall call_from(nvcc::Record record) {
                     .kept_targets = record.kept_targets,
                     .caller = std::move(record.caller),
                     .quiet = record.quiet,
-                    .cached = record.cached};
+                    .cached = record.cached,
+                    .resources = std::move(record.resources)};
   for (const auto& source : nvcc::cuda_sources(arguments))
     call.sources.push_back((call.cwd / source).lexically_normal());
   call.step = step_of(arguments, !call.sources.empty());
@@ -128,7 +129,8 @@ class ShimJournal final : public CallJournal {
       if (record.secondary.empty()) {
         calls.push_back(call_from(std::move(record)));
       } else if (!calls.empty()) {
-        calls.back().sm_results[record.secondary] = {std::move(record.ran), std::move(record.errors), record.cached};
+        calls.back().sm_results[record.secondary] = {std::move(record.ran), std::move(record.errors), record.cached,
+                                                     std::move(record.resources)};
       }
     }
     return calls;

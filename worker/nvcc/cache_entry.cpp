@@ -16,6 +16,7 @@ void visit_effects(auto& effects, auto& visit) {
   visit(effects.stubs);
   visit(effects.host_reads_sm);
   visit(effects.build);
+  visit(effects.resources);
 }
 
 }  // namespace

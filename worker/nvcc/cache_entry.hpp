@@ -24,6 +24,7 @@ struct Effects {
   std::string stubs;                         ///< a digest of its normalized stubs; empty when it wrote none
   bool host_reads_sm = false;                ///< its host code may depend on the SM
   std::string build;                         ///< the one that ran it
+  std::string resources;                     ///< the ResourceReports of its steps
 };
 
 /// Each path that a run read or looked for, with what it found there.

@@ -45,6 +45,7 @@ void visit_record(auto& record, auto& visit) {
   visit(record.quiet);
   visit(record.secondary);
   visit(record.cached);
+  visit(record.resources);
 }
 
 }  // namespace

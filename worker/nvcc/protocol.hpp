@@ -26,6 +26,8 @@ constexpr std::string_view kShimFaultPrefix = "cufarm shim: ";
 constexpr std::string_view kRealFolder = "real";
 constexpr std::string_view kSandboxConfigFolder = "/usr/local/cuda/bin";
 constexpr std::array<std::string_view, 3> kCachedSteps{"cicc", "cudafe++", "ptxas"};
+/// It stands in for these in every build, to read what they say of each kernel.
+constexpr std::array<std::string_view, 2> kMeasuredSteps{"ptxas", "nvlink"};
 
 struct ShimConfig {
   std::string real_nvcc;
@@ -62,6 +64,7 @@ struct Record {
   bool quiet = false;     ///< its messages went to /dev/null
   std::string secondary;  ///< empty for the call that really ran
   bool cached = false;    ///< no compiler ran for it
+  std::string resources;  ///< the ResourceReports of its steps
 };
 
 /// A secondary SM diverges at the first call whose result may differ for it. This file then starts with a list of two

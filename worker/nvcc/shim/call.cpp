@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "worker/nvcc/passes.hpp"
+#include "worker/nvcc/shim/measure.hpp"
 #include "worker/nvcc/shim/shared_call.hpp"
 #include "worker/tracer/recorder.hpp"
 
@@ -85,7 +86,7 @@ std::string run_and_record(const nvcc::ShimConfig& config, const SharedCall& cal
 
   std::string records;
   for (std::size_t i = 0; i < sm_results.size(); ++i) {
-    auto& [errors, why, group_key, cached] = sm_results[i];
+    auto& [errors, why, group_key, cached, resources] = sm_results[i];
     const auto& secondary = call.secondaries[i];
     if (!errors) {
       const auto inputs = nvcc::inputs_of(secondary.whole);
@@ -97,11 +98,27 @@ std::string run_and_record(const nvcc::ShimConfig& config, const SharedCall& cal
     own.ran = nvcc::words_of(secondary.ran);
     own.errors = std::move(*errors);
     own.cached = cached;
+    own.resources = std::move(resources);
     records += nvcc::encode(own);
   }
   record.errors = std::move(primary.errors);
   record.cached = primary.cached;
+  record.resources = std::move(primary.resources);
   return records;
+}
+
+void run_untraced(const nvcc::ShimConfig& config, Words environment, nvcc::Record& record) {
+  // Beside the journal, since the build's own temporary folder may be unusable.
+  const auto reports = config.journal + ".resources." + std::to_string(::getpid());
+  if (!config.changes.sm.empty()) set_variable(environment, kResourcesVariable, reports);
+  auto argv = record.ran;
+  argv.insert(argv.begin(), config.real_nvcc);
+  auto finished = run(std::move(argv), std::move(environment), Capture::errors);
+  record.code = finished.code;
+  record.errors = std::move(finished.captured);
+  record.resources = read_file(reports).value_or("");
+  std::filesystem::remove(reports);
+  note_caller(record);
 }
 
 }  // namespace
@@ -154,12 +171,7 @@ int call_nvcc(const nvcc::ShimConfig& config, const Words& words, Words environm
   if (wanted && has_temporary_folder(environment)) {
     others = run_and_record(config, call, compiler, record);
   } else {
-    auto argv = record.ran;
-    argv.insert(argv.begin(), config.real_nvcc);
-    auto finished = run(std::move(argv), std::move(environment), Capture::errors);
-    record.code = finished.code;
-    record.errors = std::move(finished.captured);
-    note_caller(record);
+    run_untraced(config, std::move(environment), record);
   }
   for (auto& sm : with_same_call) {
     auto same = record;

@@ -1,5 +1,5 @@
-// Stands in nvcc's place in every build, and with the cache in that of the host compilers and nvcc's steps too.
-// See docs/builds.md.
+// Stands in nvcc's place in every build, and in that of ptxas and nvlink. With the cache it stands for the host
+// compilers and nvcc's other steps too. See docs/builds.md.
 
 #include <algorithm>
 #include <csignal>
@@ -10,7 +10,7 @@
 #include "worker/nvcc/shim/call.hpp"
 #include "worker/nvcc/shim/host_compile.hpp"
 #include "worker/nvcc/shim/host_link.hpp"
-#include "worker/nvcc/shim/step.hpp"
+#include "worker/nvcc/shim/measure.hpp"
 #include "worker/tracer/recorder.hpp"
 
 namespace cufarm::shim {
@@ -26,6 +26,12 @@ nvcc::ShimConfig start_with_config_in(const fs::path& folder) {
   auto config = nvcc::decode_shim_config(*bytes);
   tracer::start_recording(config.activity.c_str());
   return config;
+}
+
+std::optional<nvcc::ShimConfig> config_with_cache() {
+  if (!fs::exists(fs::path(nvcc::kSandboxConfigFolder) / nvcc::kShimConfigFile)) return std::nullopt;
+  auto config = start_with_config_in(nvcc::kSandboxConfigFolder);
+  return config.cache.empty() ? std::nullopt : std::optional(std::move(config));
 }
 
 int stand_in_for_nvcc(const fs::path& self, const Words& words) {
@@ -45,9 +51,13 @@ int run_shim(Words argv) {
   const auto variables = environment();
   const bool is_in_traced_run = variable_in(variables, tracer::kFolderVariable).has_value();
   const bool is_in_nvcc = variable_in(variables, tracer::kShimVariable).has_value();
-  if (std::ranges::count(nvcc::kCachedSteps, self.filename().native()) > 0) {
-    if (!is_in_traced_run || !is_in_nvcc) become(real, std::move(argv));
-    return run_step(start_with_config_in(nvcc::kSandboxConfigFolder), real, argv);
+  const auto is_among = [&](const auto& names) { return std::ranges::count(names, self.filename().native()) > 0; };
+  if (is_among(nvcc::kCachedSteps) || is_among(nvcc::kMeasuredSteps)) {
+    if (!is_in_nvcc || (!is_in_traced_run && !variable_in(variables, kResourcesVariable)))
+      become(real, std::move(argv));
+    if (self.filename() == "nvlink") return run_nvlink({real, std::nullopt}, argv);
+    const StepRunner step(real, is_in_traced_run ? config_with_cache() : std::nullopt);
+    return self.filename() == "ptxas" ? run_ptxas(step, argv) : step.run(argv);
   }
 
   // A host compiler goes by the name that it is called with, such as `c++`, and finds its parts through that path.

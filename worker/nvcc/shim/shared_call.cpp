@@ -90,7 +90,8 @@ class Sharing {
                                                                                : nvcc::device_pass(arguments, folder)),
                                  .sm = target.sm,
                                  .sources = nvcc::cuda_sources(target.whole),
-                                 .keeps_cubins = relocatable_});
+                                 .keeps_cubins = relocatable_,
+                                 .is_pass = true});
   }
 
   CommandResult primary_call() {
@@ -140,7 +141,7 @@ class Sharing {
     if (*errors != primary_.errors && may_act_on(*errors)) {
       return divergence_after(*pass, "the build reads nvcc's messages, which differ");
     }
-    return {.errors = std::move(errors), .cached = pass->cached};
+    return {.errors = std::move(errors), .cached = pass->cached, .resources = pass->resources};
   }
 
   std::optional<std::string> errors_after_success(const CommandResult& pass) {
@@ -176,7 +177,8 @@ class Sharing {
     return !errors_reach_log_unread(config_.recipe);
   }
 
-  bool links_alike(const SmCall& secondary, const Words& cubins) {
+  /// Adds what the link says of each kernel to `resources`.
+  bool links_alike(const SmCall& secondary, const Words& cubins, std::string& resources) {
     const TempFolder scratch(temporary_folder(environment()));
     Words files;
     for (const auto& cubin : cubins) {
@@ -186,11 +188,12 @@ class Sharing {
     if (words.empty()) return nvcc::nvlink_lines(primary_.errors).empty();
     // Or nvlink would drop the kernels whose names differ from the primary's host code's, and their errors with them.
     words.emplace_back("-Xnvlink=--ignore-host-info");
-    auto linked = compiler_.run({.words = words});
+    auto linked = compiler_.run({.words = words, .sm = secondary.sm});
     if (linked.errors.find("ignore-host-info") != std::string::npos) {
       words.pop_back();
-      linked = compiler_.run({.words = words});
+      linked = compiler_.run({.words = words, .sm = secondary.sm});
     }
+    resources += linked.resources;
     return linked.code == 0 && nvcc::normalize_errors(nvcc::nvlink_lines(linked.errors)) ==
                                    nvcc::normalize_errors(nvcc::nvlink_lines(primary_.errors));
   }
@@ -202,7 +205,7 @@ class Sharing {
       if (!sm_results[i].errors || (passes_[i] && passes_[i]->code != 0)) continue;
       tasks.emplace_back([this, &sm_results, i] {
         const auto& pass = passes_[i];
-        if (!links_alike(call_.secondaries[i], pass ? pass->cubins : Words()))
+        if (!links_alike(call_.secondaries[i], pass ? pass->cubins : Words(), sm_results[i].resources))
           sm_results[i] = {.why = "the device link may go another way"};
       });
     }

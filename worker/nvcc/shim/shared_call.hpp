@@ -30,6 +30,7 @@ struct SmResult {
   std::string why;                    ///< or else why the SM diverges
   std::string group_key;              ///< SMs that diverge with the same reason and key may still share a build
   bool cached = false;
+  std::string resources;
 };
 
 struct SharedResult {

@@ -78,7 +78,7 @@ class Step {
   }
 
   /// Leaves the files and the trace as running the step would. Throws if a file can't be written.
-  void restore(const StepEntry& entry, const std::string& trace) const {
+  Finished restore(const StepEntry& entry, const std::string& trace) const {
     std::string events;
     const auto note = [&](tracer::Event event, const std::string& file) {
       (events += static_cast<char>(event)).append(std::filesystem::absolute(file)) += '\0';
@@ -99,8 +99,7 @@ class Step {
     }
     if (makes_id_) write(id_file_, entry.module_id);
     append_file(trace, events);
-    print(STDOUT_FILENO, aliases_.show(entry.output));
-    print(STDERR_FILENO, aliases_.show(entry.errors));
+    return {.captured = aliases_.show(entry.errors), .output = aliases_.show(entry.output)};
   }
 
   /// Whether no other job of the build can have touched its files.
@@ -172,11 +171,14 @@ class Step {
 
 }  // namespace
 
-int run_step(const nvcc::ShimConfig& config, const std::string& program, const Words& argv) {
+std::optional<Finished> StepRunner::capture(const Words& argv, Capture capture, bool may_run) const {
+  const auto run_it = [&] {
+    return may_run ? std::optional(shim::run(argv, environment(), capture, program_)) : std::nullopt;
+  };
   // A time trace goes to a file that no argument names.
-  if (nvcc::encode_list(argv).find("time-trace") != std::string::npos) become(program, argv);
-  const Step step(program, argv);
-  const CacheClient cache(config.cache);
+  if (!config_ || nvcc::encode_list(argv).find("time-trace") != std::string::npos) return run_it();
+  const Step step(program_, argv);
+  const CacheClient cache(config_->cache);
   const auto claim = cache.claim(step.key());
   for (const auto& bytes : cache.ask(nvcc::kGet, step.key())) {
     StepEntry entry;
@@ -184,23 +186,27 @@ int run_step(const nvcc::ShimConfig& config, const std::string& program, const W
     entry.visit(reader);
     if (!reader.whole() || !step.can_use(entry)) continue;
     try {
-      step.restore(entry, variable_in(environment(), tracer::kFolderVariable).value_or("") + tracer::kTraceFile);
-      return 0;
+      return step.restore(entry, variable_in(environment(), tracer::kFolderVariable).value_or("") + tracer::kTraceFile);
     } catch (const std::system_error&) {
       // The step itself then says what it can't write.
-      become(program, argv);
+      return run_it();
     }
   }
 
-  const auto finished = run(argv, environment(), Capture::apart, program);
+  auto finished = run_it();
+  if (finished && finished->code == 0 && !finished->cut && (!config_->may_race || step.has_only_temporary_files())) {
+    nvcc::Writer writer;
+    step.entry_after(*finished).visit(writer);
+    cache.put(step.key(), writer.take());
+  }
+  return finished;
+}
+
+int StepRunner::run(const Words& argv) const {
+  const auto finished = capture(argv, Capture::apart).value();
   print(STDOUT_FILENO, finished.output);
   print(STDERR_FILENO, finished.captured);
   pass_on(finished.signal);
-  if (finished.code == 0 && !finished.cut && (!config.may_race || step.has_only_temporary_files())) {
-    nvcc::Writer writer;
-    step.entry_after(finished).visit(writer);
-    cache.put(step.key(), writer.take());
-  }
   return finished.code;
 }
 

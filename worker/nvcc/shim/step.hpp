@@ -5,8 +5,20 @@
 
 namespace cufarm::shim {
 
-/// Runs one step of a traced nvcc through the cache, and returns its exit status. The steps read only the files that
-/// they are given, so calls that differ in their targets, their phase or their comments still have steps in common.
-int run_step(const nvcc::ShimConfig& config, const std::string& program, const Words& argv);
+/// Runs one of nvcc's steps. With a config, it takes the result from the cache, by the step's options and input.
+class StepRunner {
+ public:
+  StepRunner(std::string program, std::optional<nvcc::ShimConfig> config)
+      : program_(std::move(program)), config_(std::move(config)) {}
+
+  /// Prints nothing. Without `may_run`, it gives nothing unless the step is cached.
+  std::optional<Finished> capture(const Words& argv, Capture capture, bool may_run = true) const;
+  /// Ends as the step would have, with its messages.
+  int run(const Words& argv) const;
+
+ private:
+  std::string program_;
+  std::optional<nvcc::ShimConfig> config_;
+};
 
 }  // namespace cufarm::shim

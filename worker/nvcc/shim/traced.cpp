@@ -7,6 +7,7 @@
 
 #include "worker/nvcc/normalize.hpp"
 #include "worker/nvcc/passes.hpp"
+#include "worker/nvcc/shim/measure.hpp"
 #include "worker/tracer/recorder.hpp"
 
 namespace cufarm::shim {
@@ -157,6 +158,8 @@ Traced run_traced(const nvcc::ShimConfig& config, const CompilerCommand& command
   set_variable(environment, "TMPDIR", folder);
   set_variable(environment, tracer::kFolderVariable, folder);
   if (command.keeps_cubins) set_variable(environment, kTrialVariable, "1");
+  if (!command.sm.empty()) set_variable(environment, kResourcesVariable, folder + "/resources");
+  if (command.is_pass) set_variable(environment, kPassVariable, "1");
   set_variable(environment, "LD_PRELOAD", config.tracer + ' ' + variable_in(environment, "LD_PRELOAD").value_or(""));
 
   timespec start{};
@@ -168,7 +171,8 @@ Traced run_traced(const nvcc::ShimConfig& config, const CompilerCommand& command
                  .errors = nvcc::normalize_temp_names(nvcc::replaced(std::move(finished.captured), folder, usual)),
                  .headers = read_file(folder + nvcc::kHeaderList).value_or(""),
                  .stubs = digest_of_stubs(trace, command.sm),
-                 .build = config.build}};
+                 .build = config.build,
+                 .resources = read_file(folder + "/resources").value_or("")}};
   traced.signal = finished.signal;
   if (command.keeps_cubins) traced.effects.cubins = contents_of(trace, ".cubin");
   note_inputs(config, command, trace, start, hashes, traced);

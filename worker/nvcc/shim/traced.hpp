@@ -20,6 +20,7 @@ struct CompilerCommand {
   std::string sm;  ///< empty in a shipped build
   Words sources;   ///< the files that a compiler is sure to read
   bool keeps_cubins = false;
+  bool is_pass = false;  ///< it leaves the build no file
   /// Machine code that goes into the object beside the call's own, by SM, so that nvlink can be tried for each.
   std::map<std::string, std::string> other_cubins;
   std::string host_compiler;  ///< the program to run, if that isn't nvcc
