@@ -1,13 +1,10 @@
 // Times the dashboard's first screen for a run of 2,000 cells and for a log of 50 MB: node bench/dashboard.js
 // The results are made up, since only their size matters. The server, the API and the browser are real.
 
-import { cpus, loadavg } from "node:os";
-import { launchBrowser, Tab } from "../tests/browser/support/browser.js";
 import { Farm } from "../tests/browser/support/farm.js";
 import { ScriptedWorker } from "../tests/browser/support/scripted-worker.js";
+import { timePages } from "./first-screen.js";
 
-const LIMIT_MS = 1000;
-const ROUNDS = 5;
 const TOOLKITS = ["12.0", "12.4", "12.6", "12.8", "12.9"];
 const SMS = "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a 100 101 103 120 121".split(" ");
 const VARIANTS = 10;
@@ -48,51 +45,14 @@ async function largeLog(worker) {
   return `/runs/${id}/cells/${key}`;
 }
 
-/** Runs in the page. It notes the time after the first frame that holds `selector`. */
-function notePaint(selector) {
-  window.painted = new Promise((resolve) => {
-    const check = () =>
-      document.querySelector(selector) ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
-    requestAnimationFrame(check);
-  });
-}
-
-/** Milliseconds from the start of the navigation, in a tab with an empty cache. */
-async function firstScreen(browser, farm, address, selector) {
-  const tab = await Tab.open(browser, farm);
-  await tab.page.request.post("/api/v1/session", { data: { token: farm.admin }, headers: { Origin: farm.url } });
-  await tab.page.addInitScript(notePaint, selector);
-  await tab.visit(address);
-  await tab.page.locator(selector).first().waitFor();
-  const milliseconds = await tab.page.evaluate(() => window.painted);
-  tab.assertQuiet();
-  await tab.page.context().close();
-  return Math.round(milliseconds);
-}
-
 const farm = new Farm();
-let browser;
 try {
   await farm.start();
   const worker = new ScriptedWorker(farm, TOOLKITS, SMS);
-  const cases = [
+  await timePages(farm, [
     ["2,000 cells", await largeRun(worker), ".grid .tile"],
     ["50 MB log", await largeLog(worker), ".log .error[aria-current]"],
-  ];
-  browser = await launchBrowser();
-  // A browser's first page also pays for starting its fonts and its network service.
-  await firstScreen(browser, farm, "/", "h1");
-  console.log(`${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}, Chromium ${browser.version()}`);
-  for (const [name, address, selector] of cases) {
-    const times = [];
-    while (times.length < ROUNDS) times.push(await firstScreen(browser, farm, address, selector));
-    const median = [...times].sort((a, b) => a - b)[Math.floor(ROUNDS / 2)];
-    console.log(
-      `${name}: median ${median} ms of ${times.join(", ")}${median > LIMIT_MS ? `: over ${LIMIT_MS} ms` : ""}`,
-    );
-    if (median > LIMIT_MS) process.exitCode = 1;
-  }
+  ]);
 } finally {
-  await browser?.close();
   await farm.close();
 }

@@ -92,12 +92,12 @@ TEST_CASE("the figures are the same with the cache, without sharing, and without
 }
 
 TEST_CASE("a build sees the files and messages that it would without being measured") {
-  // A call of ptxas that doesn't come from nvcc is passed on as it is.
+  // From CUDA 13 on, a cubin has the options of ptxas.
   const Tree source(
       Files{{"k.cu", "__global__ void k(int* p) { *p = 1; }\n"}, {"cufarm.toml", R"toml(build.command = """
-nvcc -std=c++11 -cubin --keep k.cu -o own.cubin 2>said && test ! -s said &&
-ptxas -arch=sm_75 -m64 k.ptx -o plain.cubin && cmp own.cubin plain.cubin &&
-nvcc -std=c++11 -cubin -Xptxas -v k.cu 2>&1 | grep -c 'Used . registers' | grep -x 1""")toml"}});
+nvcc -std=c++11 -cubin k.cu -o own.cubin 2>said && test ! -s said && ! grep -qa -e '-v -arch' own.cubin &&
+nvcc -std=c++11 -cubin -Xptxas -v k.cu 2>&1 | grep -c 'Used . registers' | grep -x 1 &&
+grep -qa -e '-v .*-arch' k.cubin""")toml"}});
   const auto run = check(Home(), source.path(), {"--toolkit", "13.0", "--sm", "75", "--no-shipped"});
   REQUIRE(outline(run) == std::vector<std::string>{"75 pass"});
   CHECK(run.cells[0].kernel_totals.value().kernels == 1);
