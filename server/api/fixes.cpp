@@ -13,7 +13,7 @@ http::Response post_fix(const Call& call) {
   if (run.snapshot.empty()) throw Refusal(Refusal::conflict, fmt::format("run {} has no source to mend", run.id));
   const bool only_new = parse_flag("only_new", call.request.parameter("only_new").value_or("false"));
   auto response = json(proto::to_json(call.write([&](store::Connection& db) {
-    store::request_fix(db, run.id, {.for_gate = only_new});
+    store::request_fix(db, run.id, {.only_new = only_new});
     return store::fix_of(db, run.id);
   })));
   call.farm.events.publish(Events::run_topic(run.id));

@@ -19,7 +19,7 @@ constexpr std::string_view kConfig = "cufarm.toml";
 
 /// A request's author isn't asked to mend what the base has too.
 std::vector<std::string> inherited_findings(Connection& db, const store::FixRecord& record) {
-  const auto gate = record.terms.for_gate ? store::find_gate(db, record.run) : std::nullopt;
+  const auto gate = record.terms.only_new ? store::find_gate(db, record.run) : std::nullopt;
   if (!gate || !gate->base_run) return {};
   std::set<std::string> known;
   const auto base = load_run(db, store::get_run(db, *gate->base_run));

@@ -83,7 +83,7 @@ void publish_comment(Connection& db, const Forge& forge, const Check& check, Tim
   // Only a new comment notifies, so the first one waits until it has something to say.
   if (!run.gate && !store::has_message(db, forge.project_id, MessageKind::comment, key)) return;
   if (run.gate == Verdict::fail && !run.fix && check.is_live() && !store::fix_its_of(db, *check.run).empty())
-    store::request_fix(db, *check.run, {.for_gate = true});
+    store::request_fix(db, *check.run, {.for_gate = true, .only_new = true});
   run.causes = diagnosis::causes_of(run.cells, run.shipped);
   const auto advisory = check.own_run ? std::optional(run_with_id(db, *check.own_run)) : std::nullopt;
   const auto markdown = gate::comment(std::move(run), advisory ? &*advisory : nullptr, forge.farm_url);

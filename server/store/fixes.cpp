@@ -12,8 +12,10 @@ static void read_row(Query& row, Patches& patches) { row.read(patches.patch, pat
 void request_fix(Connection& db, Id run, const FixTerms& terms) {
   db.run(
       "INSERT INTO fixes (run_id, awaited_run_id, terms, result) VALUES (?1, ?1, ?2, ?3) ON CONFLICT DO UPDATE"
-      " SET awaited_run_id = ?1, terms = json_set(terms, '$.for_gate', json('false')), result = ?3, search = NULL"
-      " WHERE json_extract(result, '$.state') = 'error' OR json_extract(terms, '$.for_gate')",
+      " SET awaited_run_id = ?1, result = ?3, search = NULL,"
+      "  terms = json_patch(terms, json_remove(?2, '$.new_toolkit'))"
+      " WHERE json_extract(result, '$.state') = 'error' OR json_extract(terms, '$.for_gate')"
+      "  OR json_extract(terms, '$.only_new') > json_extract(?2, '$.only_new')",
       run, terms, Fix{});
 }
 

@@ -12,10 +12,11 @@ namespace cufarm::server::store {
 
 /// Why a fix was asked for.
 struct FixTerms {
-  bool for_gate = false;                      ///< it mends only what the run's base doesn't have
+  bool for_gate = false;                      ///< for a request's comment, so it ends when the request moves on
+  bool only_new = false;                      ///< it mends only what the run's base doesn't have
   std::optional<ToolkitVersion> new_toolkit;  ///< it becomes a pull request
 };
-BOOST_DESCRIBE_STRUCT(FixTerms, (), (for_gate, new_toolkit))
+BOOST_DESCRIBE_STRUCT(FixTerms, (), (for_gate, only_new, new_toolkit))
 
 struct FixRecord {
   Id run = 0;

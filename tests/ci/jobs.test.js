@@ -180,7 +180,6 @@ describe("cufarm in CI", () => {
     const project = join(folder, "repo");
     const home = template.variables.CUFARM_HOME.replace("$CI_PROJECT_DIR", project);
     runner.placeToolkit(join(home, "toolkits"));
-    execFileSync("cp", ["-a", [...runner.caches].find(([key]) => key.includes("compiles"))[1], join(home, "cache")]);
     handOver(folder);
     const { status, log } = await shell([...template.before_script, ...template.script].join("\n"), project, {
       HOME: folder,

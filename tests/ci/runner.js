@@ -109,7 +109,7 @@ export class Runner {
   #use({ uses }, settings) {
     const { key, name, path, pattern } = settings;
     const keep = (store, id) => store.set(id, path) && {};
-    if (uses === "actions/cache/save@v4") return keep(this.caches, key);
+    if (uses === "actions/cache/save@v4") return existsSync(path) ? keep(this.caches, key) : {};
     if (uses === "actions/upload-artifact@v4") return keep(this.artifacts, name);
     if (uses === "actions/download-artifact@v4") {
       for (const [each, folder] of this.artifacts)
