@@ -113,6 +113,8 @@ inline constexpr auto kFindingKinds = std::to_array<KindInfo>({
     {"wrong-result", "A smoke test gives a wrong exit status or output", "Read the test's output."},
     {"device-fault", "A kernel crashes, or the sanitizer reports it", "Run it under memcheck, with -lineinfo."},
     {"timeout", "A smoke test outlasts its time limit", "Find the hang, or raise the limit."},
+    {"drift", "A smoke test computes other numbers in some builds", "Find the code path that differs."},
+    {"failing-tests"},
     {"no-kernel-image", "A card finds no code that it can run", "Add the card's target, or PTX."},
     {"ptx-too-new"},
     {"driver-too-old"},

@@ -13,6 +13,7 @@
 #include "common/finding.hpp"
 #include "common/fix_result.hpp"
 #include "common/gate_details.hpp"
+#include "common/tolerance.hpp"
 
 // A run's result. Field names are the public JSON's: add to them, and never rename one.
 
@@ -67,6 +68,13 @@ BOOST_DESCRIBE_STRUCT(Artifact, (), (path, coverage, driver, libraries, device_c
 enum class SmokeSuite { built_in, load, project };
 constexpr std::array<std::string_view, 3> names_of(SmokeSuite) { return {"built-in", "load", "project"}; }
 
+/// What a test computed, for comparing with other builds.
+struct Numbers {
+  std::string values;  ///< as it spelt them, with spaces between
+  Tolerance tolerance;
+};
+BOOST_DESCRIBE_STRUCT(Numbers, (), (values, tolerance))
+
 /// One test on one card.
 struct SmokeResult {
   std::string name;
@@ -78,8 +86,14 @@ struct SmokeResult {
   std::optional<int> cuda_arch;       ///< the __CUDA_ARCH__ that a built-in kernel saw
   std::optional<std::string> reason;  ///< unless it passed
   std::string output;                 ///< the end of it, unless the test passed
+  std::optional<std::string> kind;    ///< of the finding, if it failed
+  std::optional<std::string> part_of;  ///< the test whose command ran this one, as CTest or pytest do
+  bool found = false;                  ///< cufarm found it, and cufarm.toml doesn't name it
+  bool counts = true;                  ///< false for a found test's failure that no other build shows to be the code's
+  std::int64_t duration_ms = 0;
+  std::optional<Numbers> numbers;
 };
-BOOST_DESCRIBE_STRUCT(SmokeResult, (), (name, status, suite, card, driver, start, cuda_arch, reason, output))
+BOOST_DESCRIBE_STRUCT(SmokeResult, (), (name, status, suite, card, driver, start, cuda_arch, reason, output, kind, part_of, found, counts, duration_ms, numbers))
 
 /// The work that a build didn't have to do itself.
 struct Reuse {

@@ -84,6 +84,9 @@ void read_json(const boost::json::value& json, T& value, const std::string& path
   } else if constexpr (std::is_integral_v<T>) {
     if (!json.is_int64() || !std::in_range<T>(json.get_int64())) detail::refuse(path, "a whole number");
     value = static_cast<T>(json.get_int64());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    if (!json.is_number()) detail::refuse(path, "a number");
+    value = json.to_number<T>();
   } else if constexpr (std::same_as<T, std::string>) {
     value = detail::string_at(json, path);
   } else if constexpr (NamedEnum<T>) {

@@ -1020,6 +1020,17 @@ components:
           cuda_arch: {type: [integer, "null"], description: The `__CUDA_ARCH__` that a built-in kernel saw.}
           reason: {type: [string, "null"]}
           output: {type: string, description: "Its last 4 KiB, unless it passed."}
+          kind: {type: [string, "null"], description: "Of its finding, if it failed."}
+          part_of: {type: [string, "null"], description: "The test whose command ran this one, through CTest, Meson or pytest."}
+          found: {type: boolean, description: "cufarm found it, and the config doesn't name it."}
+          counts: {type: boolean, description: False for a found test that fails and passes in no other build.}
+          duration_ms: {type: integer}
+          numbers:
+            type: [object, "null"]
+            description: What it computed, if it has `drift`.
+            properties:
+              values: {type: string, description: With spaces between.}
+              tolerance: {type: object, properties: {relative: {type: number}, absolute: {type: number}}}
     Cell:
       allOf: [{$ref: "#/components/schemas/Build"}]
     ShippedBuild:
@@ -1409,6 +1420,7 @@ components:
               sm: {type: [string, "null"]}
               smoke: {type: boolean, description: "If it passes, a GPU is to run it, and needs its bundle."}
         smoke_tests: {type: array, items: {type: object}, description: The smoke entries of cufarm.toml.}
+        test_budget: {type: integer, description: "Seconds for the tests that are found. With 0, none are looked for."}
         bundle: {type: string, description: "In a GPU's lease, the SHA-256 of what its one task is to run."}
         run_sms: {$ref: "#/components/schemas/Strings"}
         ships: {$ref: "#/components/schemas/Strings"}

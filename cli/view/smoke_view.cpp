@@ -4,6 +4,7 @@
 
 #include "cli/view/run_view.hpp"
 #include "common/text.hpp"
+#include <algorithm>
 
 namespace cufarm::cli {
 namespace {
@@ -17,6 +18,8 @@ class SmokeCounts {
   void add(const SmokeResult& result) {
     ++counts_[{result.status, result.status == SmokeStatus::pass && result.start == Start::jit}];
   }
+
+  bool has_failure() const { return counts_.contains({SmokeStatus::fail, false}); }
 
   std::string words(const Terminal& terminal, Tone for_pass) const {
     std::vector<std::string> parts;
@@ -41,8 +44,10 @@ std::string render_card(const std::string& card, const Rows& rows, const Termina
   constexpr std::size_t kLabelWidth = 26;
   auto block = terminal.paint(Tone::strong, "On " + printable_line(card)) + "\n";
   std::size_t tests = 0;
+  std::vector<std::pair<Rows::key_type, SmokeCounts>> failures_first(rows.begin(), rows.end());
+  std::ranges::stable_partition(failures_first, [](const auto& row) { return row.second.has_failure(); });
   for (const auto suite : {SmokeSuite::project, SmokeSuite::load, SmokeSuite::built_in}) {
-    for (const auto& [row, counts] : rows) {
+    for (const auto& [row, counts] : failures_first) {
       if (row.first != suite || (suite == SmokeSuite::project && ++tests > kMostRows)) continue;
       auto label = "test " + printable_line(row.second);
       if (suite != SmokeSuite::project)

@@ -43,6 +43,12 @@ BuildSystem::Variables autotools_variables(const RecipeInputs& /*inputs*/) {
   return {{"ACLOCAL_PATH", "/usr/share/aclocal"}};
 }
 
+std::vector<FoundTest> find_automake_tests(const BuiltProject& project) {
+  static const RE2 tests(R"((?m)^(?:TESTS\s*\+?=|check-local\s*:))", RE2::Latin1);
+  if (!RE2::PartialMatch(project.source.read_all(R"(Makefile\.am)"), tests)) return {};
+  return {make_test("check", {"ACLOCAL=:", "AUTOCONF=:", "AUTOHEADER=:", "AUTOMAKE=:", "VERBOSE=1"})};
+}
+
 ProjectOptions configure_options(const ProjectView& project) {
   static const RE2 declared(R"(AC_ARG_(ENABLE|WITH)\s*\(\s*\[?([\w-]+)([^\n]*\n?[^\n]*))", RE2::Latin1);
   static const RE2 spelt(R"(--(?:(enable|with|use)-)?([a-z][\w-]*)([^\n]*))", RE2::Latin1);
@@ -76,6 +82,7 @@ extern const BuildSystem kAutotools{
     .takes_over = has_configure,
     .options = configure_options,
     .recipe = autotools_recipe,
+    .find_tests = find_automake_tests,
     .variables = autotools_variables,
 };
 

@@ -54,6 +54,21 @@ struct ConfigureBySm {
   std::vector<std::string_view> readers;
 };
 
+/// A build that has passed.
+struct BuiltProject {
+  const ProjectView& source;
+  const RecipeInputs& inputs;
+  std::span<const std::string> products;  ///< the files below the products' folder, sorted
+};
+
+/// Tests that a project has, without its config naming them.
+struct FoundTest {
+  std::string name;
+  std::string prepare;  ///< builds what it needs beyond the default targets, from `subdir` and with no GPU
+  std::string command;  ///< in the build folder
+  bool is_one_program = false;  ///< and no runner, so it may not take the whole time budget
+};
+
 /// Only `name` and `recipe` are needed. A function that is null does nothing.
 struct BuildSystem {
   using Words = std::vector<std::string>;
@@ -88,6 +103,9 @@ struct BuildSystem {
   Words (*working_targets)(const ProjectView& project, std::string_view log) = nullptr;
 
   Recipe (*recipe)(const RecipeInputs& inputs) = nullptr;
+  std::vector<FoundTest> (*find_tests)(const BuiltProject& project) = nullptr;
+  /// The folders below the products' from which Python imports what was built. Empty is that folder itself.
+  Words (*module_folders)(const BuiltProject& project) = nullptr;
   const ConfigureBySm* configure_by_sm = nullptr;
   /// The option with which it passes the compiler's default target on, unless the project chose that target.
   /// `files` and `read` start from the source's root.

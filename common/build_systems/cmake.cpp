@@ -113,6 +113,29 @@ const ConfigureBySm kCMakeBySm{.is_seed = is_cmake_seed,
                                .without_target = cmake_without_target,
                                .readers = {"cmake", "cmake -E", "make", "gmake", "ninja"}};
 
+/// A project may enable testing only in a folder below its top.
+std::vector<FoundTest> find_ctests(const BuiltProject& project) {
+  // `include(CTest)` alone writes those files too.
+  static const RE2 adds_test(R"((?i)_(?:add|discover)_tests|add_test\b)", RE2::Latin1);
+  if (!RE2::PartialMatch(project.source.read_all(R"(CMakeLists\.txt|.*\.cmake)"), adds_test)) return {};
+  Words folders;
+  for (const std::filesystem::path file : project.products) {
+    if (file.filename() == "CTestTestfile.cmake" && !file.native().starts_with("_deps/"))
+      folders.push_back(file.parent_path() / "");
+  }
+  std::ranges::sort(folders);
+  std::vector<FoundTest> tests;
+  const std::string* top = nullptr;
+  for (const auto& folder : folders) {
+    if (top != nullptr && folder.starts_with(*top)) continue;
+    top = &folder;
+    tests.push_back({.name = folder.empty() ? "ctest" : "ctest in " + folder.substr(0, folder.size() - 1),
+                     .command = fmt::format("cd {} && ctest --output-on-failure --no-tests=error --timeout 60",
+                                            text::shell_line(Words{"./" + folder}))});
+  }
+  return tests;
+}
+
 /// Each option that is declared, and each variable that a condition tests and no script sets.
 ProjectOptions cmake_options(const ProjectView& project) {
   static const RE2 comment(R"((?m)^[ \t]*#.*)", RE2::Latin1);
@@ -182,6 +205,7 @@ extern const BuildSystem kCMake{
     .configure_state = {"CMakeCache.txt", "CMakeFiles"},
     .options = cmake_options,
     .recipe = cmake_recipe,
+    .find_tests = find_ctests,
     .configure_by_sm = &kCMakeBySm,
     .default_target_option = cmake_default_target,
     .variables = cmake_variables,

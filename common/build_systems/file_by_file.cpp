@@ -119,13 +119,51 @@ std::optional<Inferred> include_flag_for(const ProjectView& project, const std::
                   header + " is there"};
 }
 
+/// The path of a target's object, without the ending. The number keeps a/util.cu and b/util.cu apart.
+std::string stem_of(const RecipeInputs& inputs, std::size_t index) {
+  return inputs.products / fmt::format("{}.{}", Path(inputs.settings.targets[index]).stem().string(), index);
+}
+
+/// Each source with a `main` is a test. It is linked with what it needs of the other sources and the toolkit.
+std::vector<FoundTest> find_programs(const BuiltProject& project) {
+  static const RE2 has_main(R"((?m)^\s*(?:int|auto)\s+main\s*\()", RE2::Latin1);
+  const auto& inputs = project.inputs;
+  const auto& files = inputs.settings.targets;
+  const std::string archive = inputs.products / "others.a";
+  Words gather{"ar", "rc", archive};
+  std::vector<std::size_t> programs;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (RE2::PartialMatch(project.source.read_here(files[i]), has_main)) {
+      programs.push_back(i);
+    } else {
+      gather.push_back(stem_of(inputs, i) + ".o");
+    }
+  }
+  std::vector<FoundTest> tests;
+  for (const auto i : programs) {
+    const Path program = stem_of(inputs, i);
+    const auto link = step({inputs.compiler, "-o", program, program.native() + ".o", archive, "-Xlinker", "--as-needed"});
+    const auto folder = Path("../src") / inputs.settings.subdir / Path(files[i]).parent_path();
+    tests.push_back({.name = files[i],
+                     .prepare = fmt::format(R"([ -f {} ] || {}
+for name in cublas cublasLt cufft curand cusolver cusparse nvrtc stubs/cuda; do
+  [ ! -e "$CUDA_HOME/lib64/$(dirname $name)/lib${{name#*/}}.so" ] || set -- "$@" "-l${{name#*/}}"
+done
+{} "$@")",
+                                            text::shell_line(Words{archive}), text::shell_line(gather), link),
+                     .command = fmt::format("program=$PWD/{} && cd {} && \"$program\"", text::shell_line(Words{program.filename()}),
+                                            text::shell_line(Words{folder})),
+                     .is_one_program = true});
+  }
+  return tests;
+}
+
 /// Compiles each target. `script_for` gets the file, and the path of its object without the ending.
 Recipe compile_each(const RecipeInputs& inputs, const auto& script_for) {
   Words compiles;
   Words objects;
   for (const auto& file : inputs.settings.targets) {
-    // The number keeps a/util.cu and b/util.cu apart.
-    const std::string stem = inputs.products / fmt::format("{}.{}", Path(file).stem().string(), objects.size());
+    const auto stem = stem_of(inputs, objects.size());
     objects.push_back(stem + ".o");
     compiles.push_back(script_for(file, stem));
   }
@@ -159,6 +197,7 @@ extern const BuildSystem kLoose{
     .complete = choose_sources,
     .locate_header = include_flag_for,
     .recipe = loose_recipe,
+    .find_tests = find_programs,
 };
 
 extern const BuildSystem kHeaders{

@@ -84,6 +84,14 @@ ProjectOptions make_options(const ProjectView& project) {
   return options;
 }
 
+std::vector<FoundTest> find_make_tests(const BuiltProject& project) {
+  const auto rules = named_rules(project.source);
+  for (const std::string target : {"check", "test", "tests"}) {
+    if (std::ranges::count(rules, target, &MakeRule::target) > 0) return {make_test(target, project.source.settings.args)};
+  }
+  return {};
+}
+
 /// The prerequisites of the first rule, without those that make gave up on.
 Words working_prerequisites(const ProjectView& project, std::string_view log) {
   static const RE2 failure(R"((?m)^make: \*\*\* \[(?:\S+ )?([^\]]+)\])", RE2::Latin1);
@@ -110,6 +118,7 @@ extern const BuildSystem kMake{
     .options = make_options,
     .working_targets = working_prerequisites,
     .recipe = make_recipe,
+    .find_tests = find_make_tests,
 };
 
 }  // namespace cufarm::systems

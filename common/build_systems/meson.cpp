@@ -14,6 +14,14 @@ Recipe meson_recipe(const RecipeInputs& inputs) {
           .plan = text::shell_line(Words{"ninja", "-C", inputs.products, "-t", "commands"})};
 }
 
+std::vector<FoundTest> find_meson_tests(const BuiltProject& project) {
+  static const RE2 test(R"((?m)^\s*test\s*\()", RE2::Latin1);
+  if (!RE2::PartialMatch(project.source.read_all(R"(meson\.build)"), test)) return {};
+  return {{.name = "meson",
+           .prepare = step({"ninja", "-C", project.inputs.products, "-k0", "meson-test-prereq"}),
+           .command = "meson test --no-rebuild --num-processes 1"}};
+}
+
 ProjectOptions meson_options(const ProjectView& project) {
   static const RE2 option(R"(option\s*\(\s*'([\w-]+)'((?:'[^']*'|[^')])*))", RE2::Latin1);
   static const RE2 choices(R"(choices\s*:\s*\[([^\]]*))", RE2::Latin1);
@@ -45,6 +53,7 @@ extern const BuildSystem kMeson{
     .configure_state = {"meson-private", "meson-info", "build.ninja"},
     .options = meson_options,
     .recipe = meson_recipe,
+    .find_tests = find_meson_tests,
 };
 
 }  // namespace cufarm::systems

@@ -6,6 +6,7 @@
 #include "common/build_systems/scripts.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include <algorithm>
 
 namespace cufarm::systems {
 
@@ -36,6 +37,12 @@ Recipe python_recipe(const RecipeInputs& inputs) {
                                step(joined({"python3", "-m", "pip", "install", "--verbose", "--no-build-isolation",
                                             "--no-deps", "--no-index", "--target", inputs.products, "."},
                                            args)))};
+}
+
+/// setuptools names its folder after the platform, and pip uses none.
+Words python_module_folders(const BuiltProject& project) {
+  const auto library = std::ranges::find_if(project.products, [](const std::string& file) { return file.starts_with("lib."); });
+  return {library == project.products.end() ? "" : library->substr(0, library->find('/'))};
 }
 
 /// A version that comes from git's tags would stop the build of an archive.
@@ -71,6 +78,8 @@ extern const BuildSystem kPython{
     .takes_over = needs_its_backend,
     .options = python_options,
     .recipe = python_recipe,
+    .find_tests = find_pytests,
+    .module_folders = python_module_folders,
     .variables = python_variables,
 };
 

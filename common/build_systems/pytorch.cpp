@@ -86,6 +86,8 @@ extern const BuildSystem kPyTorch{
     .claims = has_extensions,
     .complete = choose_extensions,
     .recipe = pytorch_recipe,
+    .find_tests = find_pytests,
+    .module_folders = [](const BuiltProject& project) { return project.source.settings.targets; },
     .variables = pytorch_variables,
     .sm_variable = "TORCH_CUDA_ARCH_LIST",
     .sm_reader = "/cpp_extension.",

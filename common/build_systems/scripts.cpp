@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include <re2/re2.h>
+#include <algorithm>
+#include "common/smoke/settings.hpp"
 
 namespace cufarm::systems {
 
@@ -23,6 +26,30 @@ std::string keep_going(const Words& scripts) {
   std::string all = "status=0\n";
   for (const auto& script : scripts) all += fmt::format("(\n{}\n) || status=$?\n", script);
   return all + "[ $status = 0 ] || exit $status\n";
+}
+
+FoundTest make_test(const std::string& target, const Words& arguments) {
+  // Nothing tells a test's compiles from its runs. So the builder does both, and ignores that the runs find no GPU.
+  // Equal times then keep the GPU worker's make from compiling again. Automake keeps results in its .log and .trs files.
+  const auto make = text::shell_line(joined({"make", target}, arguments));
+  // A target that only compiles has tested nothing, unless it is a program that can then be run.
+  return {.name = "make " + target,
+          .prepare = fmt::format(R"sh({} -k -i
+find . -name '*.trs' -exec sh -c 'rm -f "$0" "${{0%.trs}}.log"' {{}} \;)sh",
+                                 make),
+          .command = fmt::format(R"(touch . && find . -exec touch -h -r . {{}} +
+if {0} -n 2>&1 | grep -Eqv '^(g?make[[: ]|echo |mkdir |\S*(nvcc|cc|\+\+) )[^;&|]*$'; then {0}
+elif [ -f {1} ] && [ -x {1} ]; then ./{1}
+else exit {2}; fi)",
+                                 make, target, kSkippedStatus)};
+}
+
+std::vector<FoundTest> find_pytests(const BuiltProject& project) {
+  static const RE2 test(R"((?m)^\s*(?:async +)?def test)", RE2::Latin1);
+  if (!RE2::PartialMatch(project.source.read_all(R"(test_.*\.py|.*_test\.py)"), test)) return {};
+  return {{.name = "pytest",
+           .command = fmt::format("cd {} && python3 -m pytest -q --continue-on-collection-errors",
+                                  text::shell_line(Words{"../src/" + project.source.settings.subdir}))}};
 }
 
 }  // namespace cufarm::systems

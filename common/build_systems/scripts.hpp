@@ -26,4 +26,10 @@ std::string shell_step(const std::string& command);
 /// Runs each of the scripts, and fails if any did.
 std::string keep_going(const Words& scripts);
 
+/// For a target of make that runs tests. `arguments` are for each make.
+FoundTest make_test(const std::string& target, const Words& arguments);
+
+/// pytest, if the source has tests for it.
+std::vector<FoundTest> find_pytests(const BuiltProject& project);
+
 }  // namespace cufarm::systems

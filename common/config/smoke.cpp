@@ -5,6 +5,8 @@
 #include "common/config/values.hpp"
 #include "common/gpus.hpp"
 #include "common/text.hpp"
+#include "common/smoke/drift.hpp"
+#include <cmath>
 
 namespace cufarm::config {
 namespace {
@@ -25,11 +27,25 @@ std::string ctest_command(const Value& value) {
   return text::shell_line(std::vector<std::string>{"ctest", "--verbose", "--no-tests=error", "-R", text_of(value)});
 }
 
+double tolerance_of(const Value& value) {
+  const auto number = smoke::to_number(text::trim(text_of(value)));
+  if (!number || !std::isfinite(*number) || *number < 0)
+    refuse(value, fmt::format("'{}' is not a tolerance: write a number such as 1e-5", value.text));
+  return *number;
+}
+
 SmokeTest read_test(const Value& table) {
   SmokeTest test;
   const auto set_command = [&](std::string command) {
     if (!test.command.empty()) refuse(table, "a smoke test has a command or a ctest pattern, not both");
     test.command = std::move(command);
+  };
+  const auto drift = [&]() -> DriftCheck& { return test.drift ? *test.drift : test.drift.emplace(); };
+  const auto read_drift = [&](const Value& value) {
+    auto& file = drift().file;
+    if (text::lower(text::trim(text_of(value))) == "output") return;
+    file = path_of(value);
+    if (file.empty() || file == "true" || file == "false") refuse(value, R"(write "output", or the name of a file)");
   };
   read_table(table, {{"name", [&](const Value& v) { test.name = text::trim(text_of(v)); }},
                      {"command", [&](const Value& v) { set_command(command_of(v)); }},
@@ -37,6 +53,9 @@ SmokeTest read_test(const Value& table) {
                      {"timeout", [&](const Value& v) { test.timeout = seconds_of(v, 1); }},
                      {"exit_status", [&](const Value& v) { test.exit_status = number_of(v, 0, 255, "a status"); }},
                      {"output", [&](const Value& v) { test.output = text_of(v); }},
+                     {"drift", read_drift},
+                     {"tolerance", [&](const Value& v) { drift().tolerance.relative = tolerance_of(v); }},
+                     {"absolute_tolerance", [&](const Value& v) { drift().tolerance.absolute = tolerance_of(v); }},
                      {"sanitizer", [&](const Value& v) { test.sanitizer = sanitizer_of(v); }}});
   if (test.name.empty() || test.command.empty()) refuse(table, "each smoke test needs a name and a command");
   return test;
@@ -73,7 +92,8 @@ void read_gpu_table(const Value& table, SmokeSettings& settings) {
       settings.required_sms = axis_of(value, parse_required);
     }
   };
-  read_table(table, {{"require", read_require}, {"wait", [&](const Value& v) { settings.wait = seconds_of(v, 0); }}});
+  read_table(table, {{"require", read_require}, {"wait", [&](const Value& v) { settings.wait = seconds_of(v, 0); }},
+  {"time_budget", [&](const Value& v) { settings.time_budget = seconds_of(v, 0); }}});
 }
 
 }  // namespace cufarm::config

@@ -58,6 +58,7 @@ std::vector<FindingGroup> groups_of(std::span<const Sample> builds) {
 }
 
 std::string verb_of(const FindingGroup& group) {
+  if (group.finding->kind == "drift") return "differs";
   if (group.finding->severity == Severity::warning) return "warns";
   if (group.finding->severity == Severity::note && group.statuses != std::set{Status::unsupported}) return "applies";
   // A build that passed has an error when its binary breaks a promise, or fails on a GPU.
@@ -75,6 +76,12 @@ bool needs_gpu_to_show(const FindingGroup& group) {
   return group.finding->severity == Severity::error && std::ranges::all_of(group.builds, [](const BuildResult* build) {
            return build->status == Status::pass && build->smoke == SmokeStatus::fail;
          });
+}
+
+bool ran_tests(const BuildResult& build) {
+  return build.smoke == SmokeStatus::pass || build.smoke == SmokeStatus::fail ||
+         std::ranges::any_of(build.smoke_results,
+                             [](const SmokeResult& result) { return result.found && result.status == SmokeStatus::pass; });
 }
 
 /// The boundary, worded so that it doesn't count cells that were cancelled or met a fault of the farm.
@@ -141,7 +148,7 @@ Cause cause_of(const FindingGroup& group, std::span<const Sample> builds, bool p
     sample.hit = group.builds.contains(sample.build);
     if (sample.hit) cause.keys.push_back(sample.build->key);
     if (!sample.hit && !is_known_unaffected(*sample.build, group)) continue;
-    if (needs_gpu && sample.build->smoke != SmokeStatus::pass && sample.build->smoke != SmokeStatus::fail) {
+    if (needs_gpu && !ran_tests(*sample.build)) {
       some_untried = true;
     } else {
       samples.push_back(sample);

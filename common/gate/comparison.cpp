@@ -14,6 +14,8 @@
 #include "common/coverage/rules.hpp"
 #include "common/diagnosis/findings.hpp"
 #include "common/text.hpp"
+#include "common/smoke/drift.hpp"
+#include "common/smoke/outcome.hpp"
 
 namespace cufarm::gate {
 namespace {
@@ -47,32 +49,44 @@ std::vector<const Finding*> added_findings(const BuildResult& now, const BuildRe
   return added;
 }
 
-/// Whether each of the project's own tests passed on every card. One that neither passed nor failed is left out.
-std::map<std::string, bool> smoke_passes(const BuildResult& build) {
-  std::map<std::string, bool> passes;
-  for (const auto& result : build.smoke_results) {
+/// Each of the project's own tests that passed or failed.
+std::map<std::string, const SmokeResult*> smoke_answers(const BuildResult* build) {
+  std::map<std::string, const SmokeResult*> answers;
+  for (const auto& result : build != nullptr ? std::span(build->smoke_results) : std::span<const SmokeResult>()) {
     if (result.suite != SmokeSuite::project) continue;
-    if (result.status == SmokeStatus::pass) passes.try_emplace(result.name, true);
-    if (result.status == SmokeStatus::fail) passes[result.name] = false;
+    if (result.status == SmokeStatus::pass) answers.try_emplace(result.name, &result);
+    if (result.status == SmokeStatus::fail) answers[result.name] = &result;
   }
-  return passes;
+  return answers;
 }
 
 void compare_smoke(const BuildResult& now, const BuildResult* before, Difference& result) {
-  const auto earlier = before != nullptr ? smoke_passes(*before) : std::map<std::string, bool>{};
+  auto earlier = smoke_answers(before);
   const bool never_ran = before != nullptr && before->status == Status::fail;
-  for (const auto& [name, passes] : smoke_passes(now)) {
-    if (passes) continue;
-    const auto old = earlier.find(name);
-    if (old == earlier.end() && !never_ran) {
+  bool has_failure = false;
+  for (const auto& [name, test] : smoke_answers(&now)) {
+    const auto* old = earlier[name];
+    const bool passed = old != nullptr && old->status == SmokeStatus::pass;
+    const auto drift =
+        passed && test->numbers && old->numbers ? smoke::drift_between(*test->numbers, *old->numbers) : std::nullopt;
+    has_failure |= test->status == SmokeStatus::fail;
+    if (drift) result.regressions.push_back({fmt::format("changes the numbers of the smoke test '{}' in", name), *drift});
+    if (drift || test->status == SmokeStatus::pass || smoke::is_told_by_parts(*test, now.smoke_results)) continue;
+    if (!test->counts && !(passed && test->kind != "timeout")) continue;
+    // The base may have run the same runner without this test, or from a release that knew no single tests.
+    const auto* runner = test->part_of ? earlier[*test->part_of] : nullptr;
+    const bool is_added = old == nullptr && runner != nullptr &&
+                          (runner->status == SmokeStatus::pass || smoke::is_told_by_parts(*runner, before->smoke_results));
+    if (passed || is_added) {
+      const auto own = std::ranges::find(now.findings, test->reason, &Finding::message);
+      const auto cause = own != now.findings.end() ? cause_of(&*own) : test->reason ? one_line(*test->reason) : cause_of(first_error(now));
+      result.regressions.push_back({fmt::format("breaks the smoke test '{}' in", name), cause});
+    } else if (old == nullptr && runner == nullptr && !never_ran) {
       result.unknowns.push_back({fmt::format("the base has no result for the failing smoke test '{}' in", name)});
-    } else if (old != earlier.end() && old->second) {
-      result.regressions.push_back({fmt::format("breaks the smoke test '{}' in", name), cause_of(first_error(now))});
     }
   }
   // A smoke failure without a failing test of the project means that the GPU couldn't load the code.
-  const bool only_loading = std::ranges::all_of(smoke_passes(now), [](const auto& answer) { return answer.second; });
-  if (now.smoke == SmokeStatus::fail && only_loading && (before == nullptr || before->smoke != SmokeStatus::fail)) {
+  if (now.smoke == SmokeStatus::fail && !has_failure && (before == nullptr || before->smoke != SmokeStatus::fail)) {
     result.regressions.push_back({"no longer loads on a GPU in", cause_of(first_error(now))});
   }
 }
@@ -186,9 +200,10 @@ StatementList lost_results(const std::vector<Difference>& differences, bool gpus
     if (before == nullptr || !before->required || !was_built(*before)) continue;
     if (difference.now == nullptr) lost.add("only the base has a result for", difference.label);
     if (difference.now == nullptr || difference.now->status != Status::pass || !gpus) continue;
-    const auto answers = smoke_passes(*difference.now);
-    for (const auto& [name, passed] : smoke_passes(*before)) {
-      if (passed && !answers.contains(name)) {
+    const auto answers = smoke_answers(difference.now);
+    for (const auto& [name, test] : smoke_answers(before)) {
+      // A change may remove a test that the config doesn't name.
+      if (test->status == SmokeStatus::pass && !test->found && !test->part_of && !answers.contains(name)) {
         lost.add(fmt::format("only the base has a result for the smoke test '{}' in", name), difference.label);
       }
     }

@@ -5,6 +5,7 @@
 #include "common/error.hpp"
 #include "common/gate/builds.hpp"
 #include "common/kernels/review.hpp"
+#include "common/smoke/across_builds.hpp"
 
 namespace cufarm::gate {
 namespace {
@@ -59,6 +60,8 @@ Run join_parts(std::span<const PartResult> parts) {
     if (run.gate_details) keep_common(run.gate_details->notes, part.run.gate_details.value().notes);
   }
   if (run.cells.empty() && run.shipped.empty()) return run;
+  smoke::compare_tests(run.cells, run.shipped);
+  if (base) smoke::compare_tests(base->cells, base->shipped);
   const auto decision = decide_verdict(run.cells, run.shipped, rules.expectations).value_or(Decision{});
   run.verdict = decision.verdict;
   run.verdict_reason = decision.reason;

@@ -9,6 +9,7 @@
 
 #include "common/gate/comparison.hpp"
 #include "common/text.hpp"
+#include "common/smoke/across_builds.hpp"
 
 namespace cufarm::gate {
 namespace {
@@ -157,7 +158,8 @@ Judgement judge(const Run& change, const Run* base, const Rules& rules) {
     return {.reason = change.verdict_reason.value_or("nothing was built")};
   }
   Judgement judgement;
-  const auto judged = base != nullptr ? with_advisory_toolkits(change, *base, rules, judgement.notes) : change;
+  auto judged = base != nullptr ? with_advisory_toolkits(change, *base, rules, judgement.notes) : change;
+  if (base != nullptr) smoke::compare_tests_with_base(judged, *base);
   const Run nothing;
   auto differences = compare(judged, base != nullptr ? *base : nothing);
   auto found = base != nullptr && rules.policy == Policy::no_regressions

@@ -10,6 +10,7 @@
 #include "common/report/wording.hpp"
 #include "common/report/xml.hpp"
 #include "common/text.hpp"
+#include "common/smoke/outcome.hpp"
 
 namespace cufarm::report {
 namespace {
@@ -98,6 +99,21 @@ TestCase case_of(const Run& run, const BuildResult& build, std::string group, st
   return test;
 }
 
+/// A test's failure is excused when that of its build is.
+void add_smoke_cases(std::vector<TestCase>& tests, const BuildResult& build) {
+  const auto whole = tests.back();
+  for (const auto& result : build.smoke_results) {
+    if (result.suite != SmokeSuite::project || smoke::is_told_by_parts(result, build.smoke_results)) continue;
+    const auto ending = result.status == SmokeStatus::pass    ? Ending::passed
+                        : result.status == SmokeStatus::fail  ? Ending::failure
+                        : result.status == SmokeStatus::error ? Ending::error
+                                                              : Ending::skipped;
+    auto& test = tests.emplace_back(TestCase{whole.group + ", " + whole.name, result.name, ending, result.reason.value_or(""),
+                                             "", result.output, result.duration_ms});
+    if (whole.ending == Ending::passed || whole.ending == Ending::skipped) test.excuse("it doesn't count");
+  }
+}
+
 TestCase case_of(std::string name, const Headline& headline) {
   const auto ending = headline.is(Verdict::pass)   ? Ending::passed
                       : headline.is(Verdict::fail) ? Ending::failure
@@ -134,9 +150,11 @@ std::string junit(const Run& run) {
   auto tests = cases_of_run(run);
   for (const auto& cell : run.cells) {
     tests.push_back(case_of(run, cell, cell.label(), "sm_" + cell.sm->name()));
+    add_smoke_cases(tests, cell);
   }
   for (const auto& build : run.shipped) {
     tests.push_back(case_of(run, build, build.label(), "shipped build"));
+    add_smoke_cases(tests, build);
   }
 
   const auto count = [&](Ending ending) {

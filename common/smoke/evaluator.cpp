@@ -10,6 +10,7 @@
 #include "common/smoke/fit.hpp"
 #include "common/smoke/sanitizer.hpp"
 #include "common/text.hpp"
+#include "common/smoke/drift.hpp"
 
 namespace cufarm::smoke {
 namespace {
@@ -39,13 +40,7 @@ std::optional<std::string> missing_on_worker(std::string_view output) {
   return std::nullopt;
 }
 
-/// Whether CTest skipped every test. It exits with 0 then.
-bool only_skipped(std::string_view output) {
-  return text::contains(output, "The following tests did not run:") &&
-         !RE2::PartialMatch(output, R"(Test +#\d+: .* Passed )");
-}
-
-/// Why the test didn't do as cufarm.toml expects.
+/// Why the test didn't do as expected. One with no command is a runner's.
 std::optional<Finding> unmet_expectation(const SmokeTest& test, const ProcessResult& ending) {
   const auto subject = fmt::format("the smoke test '{}'", test.name);
   if (ending.timed_out) {
@@ -57,16 +52,14 @@ std::optional<Finding> unmet_expectation(const SmokeTest& test, const ProcessRes
     return make_finding("device-fault", Severity::error, fmt::format("a kernel of {} crashed with {}", subject, *fault),
                         "To find the line, give the test sanitizer = \"memcheck\", and build with -lineinfo.");
   }
-  constexpr std::size_t kLongestQuote = 200;
-  const auto lines = text::lines(text::trim(ending.output));
+  if (test.command.empty()) return make_finding("wrong-result", Severity::error, subject + " fails", "");
   return make_finding(
       "wrong-result", Severity::error,
       ending.code != test.exit_status
           ? fmt::format("{} exited with status {}, not {}", subject, ending.code, test.exit_status)
           : fmt::format("{} didn't print '{}'", subject, test.output),
       fmt::format("The build passed, but `{}` doesn't do as expected on the GPU. {}", test.command,
-                  lines.empty() ? "It printed nothing."
-                                : fmt::format("It ended with: {}", lines.back().substr(0, kLongestQuote))));
+                  last_words_of(ending.output)));
 }
 
 }  // namespace
@@ -96,8 +89,12 @@ void Evaluator::add_finding(Finding finding) {
 }
 
 void Evaluator::fail(SmokeResult& result, Finding finding) {
-  if (result.status == pass) set_status(result, SmokeStatus::fail, finding.message);
-  add_finding(std::move(finding));
+  if (result.status == pass) {
+    set_status(result, SmokeStatus::fail, finding.message);
+    result.kind = finding.kind;
+  }
+  // Only other builds can show whether a found test's failure is the code's.
+  if (!result.found && !result.part_of) add_finding(std::move(finding));
 }
 
 bool Evaluator::blame_driver(SmokeResult& result, int error) {
@@ -191,12 +188,13 @@ std::optional<std::string> Evaluator::blocker() const {
 bool Evaluator::skips(const SmokeTest& test) {
   auto reason = blocker();
   if (!reason && test.sanitizer && !build_.gpu.sanitizer) reason = "the GPU worker has no compute-sanitizer";
-  if (reason) set_status(add_result(SmokeSuite::project, test.name), not_run, *reason);
+  if (reason) set_status(results_.emplace_back(result_for(test)), not_run, *reason);
   return reason.has_value();
 }
 
 void Evaluator::judge_test(SmokeResult& result, const SmokeTest& test, const ProcessResult& ending) {
   if (ending.limit) return set_status(result, error, "the worker stopped it at " + *ending.limit);
+  if (test.found && ending.code == kSkippedStatus) return set_status(result, not_run, "it ran no test");
   SanitizerReport report;
   if (test.sanitizer && !ending.timed_out) report = read_sanitizer_report(ending.output, build_.source_folder);
   if (report.obstacle) return set_status(result, error, *report.obstacle);
@@ -209,8 +207,6 @@ void Evaluator::judge_test(SmokeResult& result, const SmokeTest& test, const Pro
   }
   auto unmet = unmet_expectation(test, ending);
   if (result.status != pass) return;
-  if (!unmet && only_skipped(ending.output))
-    return set_status(result, not_run, "CTest skipped every test that it picked");
   // A test that expects a non-zero status may have got it by failing to start, so check for that below.
   if (!unmet && ending.code == 0) return;
 
@@ -232,32 +228,106 @@ void Evaluator::judge_test(SmokeResult& result, const SmokeTest& test, const Pro
                    : std::move(*unmet));
 }
 
-void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
-  auto& result = add_result(SmokeSuite::project, test.name);
+SmokeResult Evaluator::result_for(const SmokeTest& test) const {
+  return {.name = test.name, .status = pass, .card = build_.gpu.model, .driver = build_.gpu.driver, .found = test.found};
+}
+
+void Evaluator::add_untried(const SmokeTest& test, const std::string& reason) {
+  set_status(results_.emplace_back(result_for(test)), test.found ? not_run : error, reason);
+}
+
+SmokeResult Evaluator::judge_case(const SmokeTest& test, const TestCase& one) {
+  using enum TestCase::Ending;
+  const SmokeTest part{.name = test.name + ": " + one.name, .found = test.found};
+  auto result = result_for(part);
   result.start = start_;
-  judge_test(result, test, ending);
+  result.part_of = test.name;
+  result.duration_ms = one.duration_ms;
+  if (one.ending == passed) return result;
+  result.output = tail_of(one.output);
+  if (one.ending == skipped) {
+    set_status(result, not_run, "its runner didn't run it");
+  } else {
+    judge_test(result, part, {.code = 1, .output = one.output, .timed_out = one.ending == timed_out});
+  }
+  return result;
+}
+
+void Evaluator::take_numbers(SmokeResult& result, const SmokeTest& test, const ProcessResult& ending) {
+  const auto& [file, tolerance] = test.drift.value();
+  const auto numbers = numbers_in(file.empty() ? ending.output : ending.numbers_file.value_or(""));
+  const auto place = file.empty() ? "its output" : file;
+  if (numbers.empty()) {
+    fail(result, make_finding("wrong-result", Severity::error,
+                              fmt::format("the smoke test '{}' left no numbers in {}", test.name, place),
+                              "Its `drift` says that they are to be compared. " + last_words_of(ending.output)));
+  } else if (numbers.size() > kMostNumbers) {
+    set_status(result, error, fmt::format("{} has over {} numbers to compare: write sums or a sample", place, kMostNumbers));
+  } else {
+    result.numbers = {text::join(numbers, " "), tolerance};
+  }
+}
+
+void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
+  // A result must stay within what the server takes. Failures come first, so that none is left out for a pass.
+  constexpr std::size_t kMostParts = 2000;
+  constexpr std::size_t kMostOutputs = 50;
+  constexpr std::size_t kMostFindings = 20;
+  // A command that expects a failure, or ignores one, has its own idea of its runner's results.
+  const bool follows_runner = test.exit_status == 0 && !ending.limit;
+  std::vector<SmokeResult> parts;
+  for (const auto& one : follows_runner ? ending.cases : std::vector<TestCase>()) parts.push_back(judge_case(test, one));
+  if (ending.code == 0 && !test.found && std::ranges::count(parts, SmokeStatus::fail, &SmokeResult::status) > 0) parts.clear();
+  const auto gravity = [](const SmokeResult& part) { return part.status == SmokeStatus::fail ? 0 : part.status == error ? 1 : 2; };
+  std::ranges::stable_sort(parts, {}, gravity);
+  parts.resize(std::min(parts.size(), kMostParts));
+
+  auto result = result_for(test);
+  result.start = start_;
+  result.duration_ms = ending.duration_ms;
+  const bool has_pass = std::ranges::count(parts, pass, &SmokeResult::status) > 0;
+  if (!parts.empty() && gravity(parts.front()) < 2 && !test.sanitizer) {
+    set_status(result, parts.front().status, parts.front().reason.value_or(""));
+  } else if (!parts.empty() && !has_pass && (ending.code == 0 || test.found) && !ending.timed_out) {
+    set_status(result, not_run, "its runner ran none of its tests");
+  } else if (!test.found || !has_pass || ending.timed_out || std::ranges::count(parts, not_run, &SmokeResult::status) == 0) {
+    // Otherwise it passes: CTest also fails for a test whose program the default target doesn't build.
+    judge_test(result, test, ending);
+  }
+  if (result.status == pass && test.drift) take_numbers(result, test, ending);
   if (result.status != pass) result.output = tail_of(ending.output);
+  parts.insert(parts.begin(), std::move(result));
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    auto& each = parts[i];
+    if (each.part_of && !each.found && each.status == SmokeStatus::fail && i <= kMostFindings) add_finding(finding_of(each));
+    if (each.found && each.status == error) each.status = not_run;
+    if (each.found && each.status == SmokeStatus::fail) each.counts = false;
+    if (i > kMostOutputs) each.output.clear();
+    results_.push_back(std::move(each));
+  }
 }
 
 Outcome Evaluator::outcome() const {
   Outcome outcome{.results = results_, .findings = findings_};
   std::ranges::stable_sort(outcome.findings, {}, &Finding::severity);
-  if (load_failed_ || first(SmokeSuite::project, SmokeStatus::fail) != nullptr) {
-    outcome.status = SmokeStatus::fail;
+  const auto first_test = [&](SmokeStatus status) {
+    return std::ranges::find_if(results_, [&](const SmokeResult& result) {
+      return result.suite == SmokeSuite::project && !result.part_of && result.status == status;
+    });
+  };
+  for (const auto status : {SmokeStatus::fail, error, not_run, pass}) {
+    const auto worst = first_test(status);
+    if (worst == results_.end() && !load_failed_) continue;
+    const bool fails = load_failed_ || (status == SmokeStatus::fail && worst->counts);
+    outcome.status = fails ? SmokeStatus::fail : status == SmokeStatus::fail ? not_run : status;
+    if (!fails) outcome.reason = status == SmokeStatus::fail ? "a test that was found fails, and doesn't count" : worst->reason;
     return outcome;
-  }
-  for (const auto status : {error, not_run, pass}) {
-    if (const auto* worst = first(SmokeSuite::project, status)) {
-      outcome.status = status;
-      outcome.reason = worst->reason;
-      return outcome;
-    }
   }
   const auto not_passed =
       std::ranges::find_if(results_, [](const SmokeResult& result) { return result.status != pass; });
   outcome.reason = blocker();
   if (!outcome.reason)
-    outcome.reason = not_passed != results_.end() ? not_passed->reason : "the project has no smoke tests";
+    outcome.reason = not_passed != results_.end() ? not_passed->reason : "the project names no smoke tests, and none were found";
   return outcome;
 }
 

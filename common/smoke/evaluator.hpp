@@ -8,6 +8,7 @@
 #include "common/offer.hpp"
 #include "common/smoke/outcome.hpp"
 #include "common/smoke/settings.hpp"
+#include "common/smoke/test_cases.hpp"
 
 namespace cufarm::smoke {
 
@@ -25,6 +26,9 @@ struct ProcessResult {
   std::string output;
   bool timed_out = false;
   std::optional<std::string> limit;  ///< another limit of the worker's that stopped it
+  std::int64_t duration_ms = 0;
+  std::vector<TestCase> cases;              ///< if it ran a test runner
+  std::optional<std::string> numbers_file;  ///< the content of the one that its drift check names
 };
 
 /// The driver's answer when it was given one module.
@@ -53,6 +57,8 @@ class Evaluator {
 
   /// Records the test as `not-run`, and returns true, if running it could show nothing.
   bool skips(const SmokeTest& test);
+  /// For a test that the farm can't run. That is an `error` only if the project named it.
+  void add_untried(const SmokeTest& test, const std::string& reason);
   void add_test(const SmokeTest& test, const ProcessResult& ending);
 
   Outcome outcome() const;
@@ -64,7 +70,10 @@ class Evaluator {
   /// Returns whether the error is the driver's limit, and then marks the result so.
   bool blame_driver(SmokeResult& result, int error);
   void add_built_in(const std::string& name, const std::string& verdict, const std::string& detail);
+  SmokeResult result_for(const SmokeTest& test) const;
   void judge_test(SmokeResult& result, const SmokeTest& test, const ProcessResult& ending);
+  SmokeResult judge_case(const SmokeTest& test, const TestCase& one);
+  void take_numbers(SmokeResult& result, const SmokeTest& test, const ProcessResult& ending);
   std::optional<std::string> blocker() const;
   const SmokeResult* first(SmokeSuite suite, SmokeStatus status) const;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/result.hpp"
+#include <span>
 
 namespace cufarm::smoke {
 
@@ -17,6 +18,15 @@ struct Outcome {
   std::vector<Finding> findings;
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (), (status, reason, results, findings))
+
+/// Whether a runner's failure is only that of its tests, which have results of their own.
+bool is_told_by_parts(const SmokeResult& result, std::span<const SmokeResult> all);
+
+/// "It ended with: ...", for a hint.
+std::string last_words_of(std::string_view output);
+
+/// For a failed test that was found, or is part of another.
+Finding finding_of(const SmokeResult& result);
 
 /// Adapts the outcome for a build that must run on a GPU: `not-run` becomes `error`.
 Outcome as_required(Outcome outcome);

@@ -23,6 +23,11 @@ smoke::Needs needs_of(const SmokeSettings& settings, const Toolchain& toolchain,
       .sanitizer = std::ranges::any_of(settings.tests, [](const auto& test) { return test.sanitizer.has_value(); })};
 }
 
+void give_tests(proto::Lease& lease, const SmokeSettings& settings) {
+  lease.smoke_tests = settings.tests;
+  lease.test_budget = settings.tests.empty() ? settings.time_budget : 0;
+}
+
 }  // namespace
 
 std::optional<Id> smoke_task_for(const GpuOffer& gpu, std::span<const store::SmokeDemand> demands,
@@ -46,7 +51,7 @@ SmokeTasks::SmokeTasks(store::Connection& db, const Options& options, const Work
 void SmokeTasks::ask_for_bundles(Id run, proto::BuildLease& lease) const {
   if (!store::request_of(db_, run).gpus) return;
   const auto settings = store::plan_of(db_, run).value().smoke;
-  lease.smoke_tests = settings.tests;
+  give_tests(lease, settings);
   for (auto& task : lease.tasks) task.smoke = is_awaited(needs_of(settings, lease, task.sm));
 }
 
@@ -77,7 +82,7 @@ std::optional<Claim<proto::SmokeLease>> SmokeTasks::claim(const proto::LeaseRequ
   proto::SmokeLease lease;
   const auto record = Leases(db_, options_).open(worker, task.job, lease);
   lease.tasks = {{task.key, task.needs.sm}};
-  lease.smoke_tests = store::plan_of(db_, task.run).value().smoke.tests;
+  give_tests(lease, store::plan_of(db_, task.run).value().smoke);
   lease.bundle = task.bundle;
   store::assign_smoke(db_, task.build, record.id);
   return {{record, std::move(lease)}};

@@ -4,6 +4,7 @@
 
 #include <utility>
 #include "server/store/kernels.hpp"
+#include "common/smoke/across_builds.hpp"
 
 namespace cufarm::server::store {
 namespace {
@@ -83,9 +84,24 @@ std::vector<BuildRecord> queued_builds(Connection& db, Id job) {
       select_builds("job_id = ? AND status = 'pending' AND +lease_id IS NULL AND awaited_job_id IS NULL"), job);
 }
 
-Results results_of(Connection& db, Id run) { return results_where(db, "run_id", run); }
+Results results_of(Connection& db, Id run) {
+  auto results = results_where(db, "run_id", run);
+  smoke::compare_tests(results.cells, results.shipped);
+  return results;
+}
 
-Results result_of(Connection& db, Id build) { return results_where(db, "id", build); }
+Results result_of(Connection& db, Id build) {
+  const auto ran_in = db.find<Id>(
+      "SELECT run_id FROM smoke_tasks WHERE build_id = ? AND json_array_length(outcome, '$.results') > 0", build);
+  if (!ran_in) return results_where(db, "id", build);
+  // What its tests show depends on the run's other builds.
+  auto results = results_of(db, *ran_in);
+  const auto key = db.get<std::string>("SELECT key FROM builds WHERE id = ?", build);
+  const auto is_other = [&](const BuildKey& each) { return each.key != key; };
+  std::erase_if(results.cells, is_other);
+  std::erase_if(results.shipped, is_other);
+  return results;
+}
 
 std::vector<Finding> findings_of(Connection& db, Id build) {
   auto result = result_of(db, build);

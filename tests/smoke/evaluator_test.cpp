@@ -104,7 +104,7 @@ TEST_CASE("Built-in kernels never make smoke pass or fail") {
     CHECK(results_of(evaluator.outcome().results, built_in) == "launch pass jit, atomic-half pass jit");
     CHECK(evaluator.outcome().results.at(0).cuda_arch == 750);
     CHECK(summary_of(evaluator.outcome()) == "not-run: ");
-    CHECK(evaluator.outcome().reason == "the project has no smoke tests");
+    CHECK(evaluator.outcome().reason == "the project names no smoke tests, and none were found");
     CHECK(smoke::as_required(evaluator.outcome()).status == SmokeStatus::not_run);
   }
   SECTION("when one is wrong, and then a failed test is not the project's fault") {
@@ -208,7 +208,7 @@ TEST_CASE("A test that didn't really run is neither a pass nor the project's fai
     return std::string(name_of(evaluator.outcome().status));
   };
   const SmokeTest plain{.name = "t", .command = "t"};
-  CHECK(status_of(plain, {.output = "1/1 Test #1: gpu ...***Skipped 0.0 sec\nThe following tests did not run:\n"}) ==
+  CHECK(status_of(plain, {.cases = smoke::read_ctest_output("1/1 Test #1: gpu ...***Skipped 0.0 sec\n")}) ==
         "not-run");
   CHECK(status_of(plain, {.code = 1, .output = "ImportError: libcudnn.so.9: cannot open shared object file"}) ==
         "error");

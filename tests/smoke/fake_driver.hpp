@@ -19,6 +19,7 @@ class FakeDriver : public Tree {
     os::write_file(path() / "libnvidia-fake.txt", card_ + " 0");
   }
 
+  void pass_built_ins() const { os::write_file(path() / "libnvidia-works.txt", ""); }
   void fall_sick() const { os::write_file(path() / "libnvidia-fake.txt", card_ + " 999"); }
 
   os::Command in(os::Command command) const {

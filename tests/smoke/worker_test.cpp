@@ -142,7 +142,8 @@ add_test(NAME bad COMMAND false))"}});
   INFO(farm.get("/runs/1").body);
   CHECK(results_of(build.smoke_results, load) == "libpart.so pass jit");
   CHECK(results_of(build.smoke_results, project) ==
-        "libraries pass jit, files pass jit, ctest pass jit, ctest fails fail jit, ctest finds none fail jit, "
+        "libraries pass jit, files pass jit, ctest pass jit, ctest: good pass jit, ctest fails fail jit, "
+        "ctest fails: bad fail jit, ctest finds none fail jit, "
         "slow fail jit, tool error jit, sandbox pass jit");
   CHECK((build.smoke_results.at(0).card == "Fake 90" && build.smoke_results[0].driver == "580.1.2"));
   CHECK(kinds_of(build.findings).starts_with("error wrong-result, error wrong-result, error timeout"));
@@ -183,6 +184,7 @@ TEST_CASE("Doctor tells a sound card from an old driver and a sick card") {
   const FakeDriver driver(86, 99000);
   CHECK_THAT(advice_with(driver), ContainsSubstring("ok gpu: Fake 86 (sm_86, driver 580.1.2) runs kernels"));
   CHECK_THAT(advice_with(FakeDriver(86, 12040)), ContainsSubstring("warning gpu") && ContainsSubstring("up to 12.4"));
+  CHECK_THAT(advice_with(FakeDriver(35, 99000)), ContainsSubstring("runs kernels"));
   driver.fall_sick();
   CHECK_THAT(advice_with(driver), ContainsSubstring("problem gpu") && ContainsSubstring("error 999"));
 }

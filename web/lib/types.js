@@ -33,7 +33,7 @@
 /**
  * @typedef {{
  *   name: string, status: string, suite: string, card: string, driver: string,
- *   start: ?string, cuda_arch: ?number, reason: ?string, output: string,
+ *   start: ?string, cuda_arch: ?number, reason: ?string, output: string, counts: boolean,
  * }} SmokeResult
  */
 

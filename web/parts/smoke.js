@@ -18,12 +18,13 @@ const cardOf = ({ card, driver }) => `${card}, driver ${driver}`;
 
 /** @param {SmokeResult} result */
 function resultRow(result) {
-  const { name, status, start, cuda_arch, reason, output } = result;
+  const { name, status, start, cuda_arch, reason, output, counts } = result;
   const how = joined([start && lookOf(start).words, cuda_arch && `__CUDA_ARCH__ ${cuda_arch}`]);
   return [
     [
       name,
       reason && h("small", {}, capitalized(reason)),
+      counts === false && h("small", {}, "It was found, and passes in no other build, so it doesn't count"),
       output && h("details", {}, h("summary", {}, "Output"), h("pre", {}, output)),
     ],
     pill(status),

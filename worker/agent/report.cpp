@@ -89,7 +89,7 @@ void list_stopped(const Build& build, proto::TaskReport& report) {
 /// Returns the reason if packing fails, which never changes the build's status.
 std::optional<std::string> try_to_pack(const Build& build, const proto::BuildLease& lease, const fs::path& bundle) {
   try {
-    pack_bundle(build, !lease.smoke_tests.empty(), bundle);
+    pack_bundle(build, !lease.smoke_tests.empty(), bundle, std::chrono::seconds(lease.test_budget));
     return std::nullopt;
   } catch (const std::exception& error) {
     return error.what();

@@ -28,7 +28,7 @@ std::string describe_worker(const BuildContext& context) {
 /// Clears what identifies the run rather than picking fields, so that a new field is in the key by default.
 proto::BuildLease without_run_details(proto::BuildLease lease, const proto::Task& task) {
   lease.job = lease.token = lease.run = lease.variant = {};
-  lease.heartbeat_ms = 0;
+  lease.heartbeat_ms = lease.test_budget = 0;
   lease.alone = lease.refresh = false;
   lease.cache_scopes.clear();
   lease.smoke_tests.clear();

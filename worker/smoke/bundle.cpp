@@ -14,6 +14,8 @@
 #include "worker/smoke/built_ins.hpp"
 #include "worker/smoke/libraries.hpp"
 #include "worker/workspace/workspace.hpp"
+#include "worker/smoke/found_tests.hpp"
+#include "worker/smoke/python_modules.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -45,7 +47,7 @@ class Packer {
 
   void add_device_code();
   void add_kernels(Sm sm);
-  void add_project();
+  void add_project(std::vector<BundledTest> found);
 
   void write(const fs::path& output) {
     add_text(kBundleManifest, proto::encode(manifest_));
@@ -149,7 +151,13 @@ void Packer::add_libraries() {
   });
   manifest_.library_folders.assign(own_folders.begin(), own_folders.end());
 
+  const auto& environment = build_.spec().environment;
   for (const auto& [soname, file] : find_libraries(std::move(needed), build_.spec())) {
+    if (environment && path_below(environment->prefix, file, "/")) {
+      // Python loads its own.
+      if (manifest_.python_path.empty()) manifest_.surroundings.libraries.push_back(soname);
+      continue;
+    }
     add_file(fmt::format("{}/{}", kBundleLibraries, soname), file, true);
     // conda puts the compiler's libraries beside the toolkit's.
     const bool from_toolkit = (soname.starts_with("libcu") && !soname.starts_with("libcurl")) ||
@@ -158,21 +166,32 @@ void Packer::add_libraries() {
   }
 }
 
-void Packer::add_project() {
+void Packer::add_project(std::vector<BundledTest> found) {
+  const auto& spec = build_.spec();
+  manifest_.found_tests = std::move(found);
+  auto& around = manifest_.surroundings;
+  around.settings = spec.settings;
+  around.tools = to_strings(spec.tools, &UserTool::name);
+  if (spec.environment) {
+    around.prefix = spec.environment->prefix;
+    around.packages = spec.environment->packages;
+  }
   add_folder(build_.source_root(), kSourceFolder);
   if (build_.product_root() != build_.source_root()) add_folder(build_.product_root(), kProductFolder);
+  manifest_.python_path = place_modules(tree_, spec.settings.subdir, module_folders(build_));
   source::remove_outward_links(tree_);
   add_libraries();
 }
 
 }  // namespace
 
-void pack_bundle(const Build& build, bool has_tests, const fs::path& output) {
+void pack_bundle(const Build& build, bool has_tests, const fs::path& output, std::chrono::seconds test_budget) {
   try {
+    auto found = test_budget.count() > 0 ? find_tests(build, test_budget) : std::vector<BundledTest>();
     Packer packer(build);
     packer.add_device_code();
     if (const auto sm = build.spec().sm) packer.add_kernels(*sm);
-    if (has_tests) packer.add_project();
+    if (has_tests || !found.empty()) packer.add_project(std::move(found));
     packer.write(output);
   } catch (const BadInput& refusal) {
     throw FarmFault(std::string("the build's files can't be sent to a GPU: ") + refusal.what());

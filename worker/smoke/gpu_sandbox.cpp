@@ -29,6 +29,7 @@ void show_driver(View& view, const fs::path& folder) {
 GpuSandbox::GpuSandbox(const BuildContext& context, const Device& device)
     : context_(context),
       folder_(context.worker.scratch, "gpu-"),
+      scripts_(context.worker.scratch, "scripts-"),
       sandbox_({.folder = folder_.path(),
                 .hidden = context.worker.hidden,
                 .limits = context.worker.limits,
@@ -45,7 +46,15 @@ GpuSandbox::GpuSandbox(const BuildContext& context, const Device& device)
 std::string GpuSandbox::probe() const { return sandbox_.seen(kProbe); }
 std::string GpuSandbox::sanitizer() const { return sandbox_.seen(kSanitizerFolder / "compute-sanitizer"); }
 
+void GpuSandbox::add_script(const fs::path& inside, const std::string& body) {
+  const auto file = scripts_.path() / std::to_string(view_.mounts.size());
+  os::write_file(file, "#!/bin/sh\n" + body + "\n");
+  fs::permissions(file, fs::perms::owner_exec, fs::perm_options::add);
+  view_.mounts.push_back({file, inside});
+}
+
 smoke::ProcessResult GpuSandbox::run(Launch launch) const {
+  const auto start = std::chrono::steady_clock::now();
   auto& env = launch.env;
   env.insert(
       {{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"HOME", seen("tmp")}, {"TMPDIR", seen("tmp")}, {"LC_ALL", "C"}});
@@ -62,7 +71,8 @@ smoke::ProcessResult GpuSandbox::run(Launch launch) const {
   return {.code = ended.code,
           .output = std::move(ended.output),
           .timed_out = timed_out,
-          .limit = timed_out ? std::nullopt : std::move(ended.limit)};
+          .limit = timed_out ? std::nullopt : std::move(ended.limit),
+          .duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count()};
 }
 
 std::optional<std::string> health_problem(const BuildContext& context, const Device& device) {

@@ -32,12 +32,16 @@ class GpuSandbox {
   std::string probe() const;
   std::string sanitizer() const;
 
+  View& view() { return view_; }
+  void add_script(const fs::path& inside, const std::string& body);
+
   /// Throws FarmFault when the sandbox can't start, or the context is told to stop.
   smoke::ProcessResult run(Launch launch) const;
 
  private:
   const BuildContext& context_;
   os::TempDir folder_;
+  os::TempDir scripts_;
   Sandbox sandbox_;
   View view_;
   std::string uuid_;

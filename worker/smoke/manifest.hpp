@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "common/result.hpp"
+#include "common/smoke/settings.hpp"
+#include "common/build_settings.hpp"
 
 // A bundle is what a GPU needs of one build, in a snapshot's format:
 //
@@ -37,6 +39,23 @@ struct BundledLibrary {
 };
 BOOST_DESCRIBE_STRUCT(BundledLibrary, (), (soname, file, from_toolkit))
 
+/// A test that the builder found.
+struct BundledTest : SmokeTest {
+  bool is_one_program = false;
+  std::optional<std::string> unbuilt;  ///< the output of building what it needs, if that failed
+};
+BOOST_DESCRIBE_STRUCT(BundledTest, (SmokeTest), (is_one_program, unbuilt))
+
+/// What the build had around it. A GPU worker gets the same by itself.
+struct Surroundings {
+  BuildSettings settings;             ///< with all that was inferred
+  std::string prefix;                 ///< of its environment, if it had one
+  std::vector<std::string> packages;  ///< all that were in it
+  std::vector<std::string> libraries;  ///< those of its sonames that the programs need
+  std::vector<std::string> tools;     ///< the programs that came from the user's PATH
+};
+BOOST_DESCRIBE_STRUCT(Surroundings, (), (settings, prefix, packages, libraries, tools))
+
 struct Manifest {
   std::vector<BundledBinary> binaries;
   std::optional<std::string> kernels_fault;  ///< why a cell has no built-in kernels
@@ -44,7 +63,10 @@ struct Manifest {
   std::vector<std::string> library_folders;  ///< where the project's own are, in the bundle
   std::string test_folder;                   ///< in the bundle
   std::string source_folder;                 ///< as the build saw it
+  std::vector<std::string> python_path;      ///< in the bundle
+  std::vector<BundledTest> found_tests;
+  Surroundings surroundings;
 };
-BOOST_DESCRIBE_STRUCT(Manifest, (), (binaries, kernels_fault, libraries, library_folders, test_folder, source_folder))
+BOOST_DESCRIBE_STRUCT(Manifest, (), (binaries, kernels_fault, libraries, library_folders, test_folder, source_folder, python_path, found_tests, surroundings))
 
 }  // namespace cufarm::worker

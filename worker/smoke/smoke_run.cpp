@@ -12,6 +12,8 @@
 #include "worker/smoke/gpu_sandbox.hpp"
 #include "worker/smoke/libraries.hpp"
 #include "worker/workspace/workspace.hpp"
+#include "worker/smoke/test_runner.hpp"
+#include "worker/smoke/test_tools.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -54,17 +56,25 @@ class SmokeRun {
         lease_(lease),
         gpu_(context, device),
         manifest_(unpack(bundle, gpu_)),
-        evaluator_({lease.toolkit, lease.tasks.at(0).sm, device.offer, manifest_.source_folder}) {}
+        evaluator_({lease.toolkit, lease.tasks.at(0).sm, device.offer, manifest_.source_folder}),
+        tests_(lease.smoke_tests) {
+    if (lease.test_budget > 0) tests_.assign(manifest_.found_tests.begin(), manifest_.found_tests.end());
+    try {
+      if (!tests_.empty() && !evaluator_.is_blocked()) variables_ = test_variables();
+    } catch (const FarmFault& fault) {
+      if (context.stop.stop_requested()) throw;
+      lack_ = fault.what();
+    }
+  }
 
   proto::SmokeReport run() {
     if (!evaluator_.is_blocked()) load_binaries();
     if (!evaluator_.is_blocked() && lease_.tasks.at(0).sm) run_built_ins();
     // None of the project's code has run yet, so another card may safely try.
     if (!is_healthy()) return faulty_card_report(true);
-    for (const auto& test : lease_.smoke_tests) {
-      if (evaluator_.skips(test)) continue;
-      evaluator_.add_test(test, run_test(test));
-      if (!is_healthy()) return faulty_card_report(false);
+    deadline_ = std::chrono::steady_clock::now() + std::chrono::seconds(lease_.test_budget);
+    for (const auto& test : tests_) {
+      if (try_test(test) && !is_healthy()) return faulty_card_report(false);
     }
     auto outcome = evaluator_.outcome();
     for (auto& finding : outcome.findings) add_excerpt(finding, gpu_.root() / kSourceFolder.relative_path());
@@ -88,8 +98,9 @@ class SmokeRun {
   void load(ModuleLoads& loads, bool with_jit) const;
   void load_binaries();
   void run_built_ins();
-  std::string library_path() const;
-  smoke::ProcessResult run_test(const SmokeTest& test) const;
+  os::Environment test_variables();
+  /// Returns whether it ran.
+  bool try_test(SmokeTest test);
 
   const BuildContext& context_;
   Device& device_;
@@ -97,6 +108,10 @@ class SmokeRun {
   GpuSandbox gpu_;
   Manifest manifest_;
   smoke::Evaluator evaluator_;
+  std::vector<SmokeTest> tests_;
+  os::Environment variables_;
+  std::optional<std::string> lack_;  ///< why the tests have no environment
+  std::chrono::steady_clock::time_point deadline_;  ///< of the tests that were found
 };
 
 /// Tries each module that hasn't loaded yet.
@@ -150,38 +165,51 @@ void SmokeRun::run_built_ins() {
   }
 }
 
-std::string SmokeRun::library_path() const {
-  std::vector<std::string> folders;
-  folders.reserve(manifest_.library_folders.size() + 1);
-  for (const auto& folder : manifest_.library_folders) folders.push_back(gpu_.seen(folder));
-  folders.push_back(gpu_.seen(kBundleLibraries));
-  return text::join(folders, ":");
+os::Environment SmokeRun::test_variables() {
+  auto variables = provide_for_tests(context_, gpu_, manifest_, lease_.toolkit, tests_);
+  auto libraries = to_strings(manifest_.library_folders, [&](const std::string& folder) { return gpu_.seen(folder); });
+  libraries.push_back(gpu_.seen(kBundleLibraries));
+  if (variables.contains("LD_LIBRARY_PATH")) libraries.push_back(variables.at("LD_LIBRARY_PATH"));
+  variables["LD_LIBRARY_PATH"] = text::join(libraries, ":");
+  for (const auto& [name, value] : for_target(lease_.build, lease_.tasks.at(0).sm).env) {
+    const bool is_joined = (name == "LD_LIBRARY_PATH" || name == "PYTHONPATH") && variables.contains(name);
+    variables[name] = is_joined ? value + ":" + variables[name] : value;
+  }
+  return variables;
 }
 
-smoke::ProcessResult SmokeRun::run_test(const SmokeTest& test) const {
-  GpuSandbox::Launch launch{.time_limit = std::chrono::seconds(test.timeout),
-                            .cwd = "/" + manifest_.test_folder,
-                            .env = for_target(lease_.build, lease_.tasks.at(0).sm).env};
-  auto& libraries = launch.env["LD_LIBRARY_PATH"];
-  libraries += (libraries.empty() ? "" : ":") + library_path();
-  if (test.sanitizer) {
-    launch.argv = smoke::sanitizer_options(*test.sanitizer);
-    launch.argv.insert(launch.argv.begin(), gpu_.sanitizer());
+bool SmokeRun::try_test(SmokeTest test) {
+  if (evaluator_.skips(test)) return false;
+  auto obstacle = lack_;
+  if (const auto found = std::ranges::find(manifest_.found_tests, test.name, &SmokeTest::name); test.found) {
+    if (found->unbuilt) {
+      evaluator_.add_test(test, {.code = 1, .output = *found->unbuilt});
+      return false;
+    }
+    const auto left = std::chrono::ceil<std::chrono::seconds>(deadline_ - std::chrono::steady_clock::now()).count();
+    test.timeout = static_cast<int>(found->is_one_program ? std::min<std::int64_t>(test.timeout, left) : left);
+    if (left <= 0) obstacle = "gpu.time_budget was used up before it";
   }
-  launch.argv.insert(launch.argv.end(), {"/bin/sh", "-ec", test.command});
-  return gpu_.run(std::move(launch));
+  if (obstacle) {
+    evaluator_.add_untried(test, *obstacle);
+  } else {
+    evaluator_.add_test(test, run_test(gpu_, manifest_, variables_, test));
+  }
+  return !obstacle;
 }
 
 }  // namespace
 
 proto::SmokeReport run_smoke_tests(const BuildContext& context, Device& device, const proto::SmokeLease& lease,
                                    const fs::path& bundle) {
+  // This may install an environment, which needn't keep the card from others.
+  SmokeRun run(context, device, lease, bundle);
   // Other workers of this home, such as a `cufarm check` beside a server, may use the same card, so they take turns.
   os::Descriptor turn;
   while (!(turn = os::lock_file(context.worker.scratch.parent_path() / (device.uuid + ".lock"), false))) {
     if (!os::pause(context.stop, 100ms)) throw FarmFault("the task was stopped");
   }
-  return SmokeRun(context, device, lease, bundle).run();
+  return run.run();
 }
 
 }  // namespace cufarm::worker

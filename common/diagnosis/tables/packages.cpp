@@ -50,6 +50,7 @@ const std::vector<KnownPackage>& known_packages() {
        .companions = "pip setuptools"},
       {.package = "pip", .modules = "pip"},
       {.package = "setuptools", .modules = "setuptools|pkg_resources"},
+      {.package = "pytest", .programs = "pytest", .modules = "pytest"},
       {.package = "wheel", .modules = "wheel"},
       {.package = "packaging", .modules = "packaging"},
       {.package = "setuptools-scm", .modules = "setuptools_scm"},

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <string>
+#include <cerrno>
 
 namespace {
 
@@ -19,14 +20,26 @@ struct Settings {
   int health_error = 0;
 };
 
-Settings settings() {
+std::string folder() {
   Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&settings), &self);
+  ::dladdr(reinterpret_cast<void*>(&folder), &self);
   const std::string library = self.dli_fname;
+  return library.substr(0, library.rfind('/'));
+}
+
+Settings settings() {
   Settings read;
-  std::ifstream file(library.substr(0, library.rfind('/')) + "/libnvidia-fake.txt");
+  std::ifstream file(folder() + "/libnvidia-fake.txt");
   if (!(file >> read.sm >> read.version >> read.ptx_error >> read.health_error)) std::abort();
   return read;
+}
+
+/// With a second file beside it, it answers for the built-in kernels, which it can't run.
+[[gnu::constructor]] void answer_for_built_ins() {
+  if (std::strcmp(program_invocation_short_name, "kernels") != 0 || !std::ifstream(folder() + "/libnvidia-works.txt")) return;
+  std::puts("launch pass");
+  std::fflush(stdout);
+  std::_Exit(0);
 }
 
 template <class T>
@@ -78,7 +91,10 @@ int cuDeviceGetAttribute(int* value, int which, int) {
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, std::size_t{8} << 30); }
 int cuDevicePrimaryCtxRetain(void**, int) { return settings().health_error; }
 int cuCtxSetCurrent(void*) { return 0; }
-int cuModuleLoadData(void**, const char* image) { return *image == '.' ? 0 : load_fatbin(image); }
+int cuModuleLoadData(void**, const char* image) {
+  if (*image != '.') return load_fatbin(image);
+  return std::atoi(std::strstr(image, ".target sm_") + std::strlen(".target sm_")) <= settings().sm ? 0 : 218;
+}
 int cuModuleUnload(void*) { return 0; }
 int cuModuleGetFunction(void**, void*, const char*) { return 0; }
 int cuMemAlloc_v2(std::uint64_t*, std::size_t) { return 0; }

@@ -110,7 +110,7 @@ void list(const Driver& driver) {
 
 /// PTX, which every driver compiles for every card. The kernel stores its second argument plus one.
 constexpr const char* kHealthKernel = R"(.version 6.0
-.target sm_50
+.target sm_30
 .address_size 64
 .visible .entry successor(.param .u64 place, .param .u32 number) {
   .reg .u64 %address;
