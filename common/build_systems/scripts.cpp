@@ -38,7 +38,7 @@ FoundTest make_test(const std::string& target, const Words& arguments) {
 find . -name '*.trs' -exec sh -c 'rm -f "$0" "${{0%.trs}}.log"' {{}} \;)sh",
                                  make),
           .command = fmt::format(R"(touch . && find . -exec touch -h -r . {{}} +
-if {0} -n 2>&1 | grep -Eqv '^(g?make[[: ]|echo |mkdir |\S*(nvcc|cc|\+\+) )[^;&|]*$'; then {0}
+if {0} -n 2>&1 | grep -Eqv '^(g?make\b|echo |mkdir |\S*(nvcc|cc|\+\+) )[^;&|]*$'; then {0}
 elif [ -f {1} ] && [ -x {1} ]; then ./{1}
 else exit {2}; fi)",
                                  make, target, kSkippedStatus)};
