@@ -59,8 +59,7 @@ proto::Submission for_builds_of(const Run& run, proto::Submission submission) {
 
 /// As few builds as show this one. A shipped build's coverage is measured for the run's SMs.
 proto::Submission for_build(const BuildKey& build, proto::Submission submission) {
-  submission.matrix.toolkits = {build.toolkit.name()};
-  submission.matrix.host_compilers = {build.host_compiler.key()};
+  submission.matrix.narrow_to(build);
   submission.matrix.rdc = {std::string(name_of(build.rdc))};
   if (build.sm) submission.matrix.sm = {build.sm->name()};
   submission.shipped = !build.sm;

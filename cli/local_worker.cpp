@@ -41,6 +41,11 @@ std::vector<std::string> problems_with(MatrixSettings matrix, const std::vector<
   if (std::ranges::count(offers, version, &ToolkitOffer::version) == 0) return {missing_toolkit(version)};
 
   std::vector<std::string> problems;
+  for (const auto& compiler : std::exchange(matrix.cuda_compilers, {})) {
+    if (std::ranges::find(offers, version, &ToolkitOffer::version)->find(compiler)) continue;
+    problems.push_back(fmt::format("{0} isn't installed: `cufarm toolkit install {1} --cuda-compiler {0}` gets it",
+                                   compiler.name(), std::max(version, worker::kFirstOnCondaForge).name()));
+  }
   for (const auto& compiler : std::vector(matrix.host_compilers)) {
     matrix.host_compilers = {compiler};
     if (waits()) problems.push_back(missing_compiler(compiler, version));
@@ -89,10 +94,26 @@ void install_missing(MatrixSettings matrix, const worker::WorkerOptions& options
   }
 }
 
+/// A clang serves every toolkit, so it is installed for the newest.
+void install_cuda_compilers(const MatrixSettings& matrix, const worker::WorkerOptions& options) {
+  for (const auto& choice : matrix.cuda_compilers) {
+    auto toolkits = worker::list_toolkits(options.home);
+    std::erase_if(toolkits, [&](const worker::Toolkit& toolkit) {
+      return !matrix.toolkits.empty() && std::ranges::count(matrix.toolkits, toolkit.version) == 0;
+    });
+    if (!toolkits.empty())
+      worker::Installer(options.home, options.installs.announce, interruption())
+          .add_cuda_compiler(toolkits.back(), choice);
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<worker::Worker> worker_for(const MatrixSettings& matrix, const worker::WorkerOptions& options) {
-  if (options.installs.automatic) install_missing(matrix, options);
+  if (options.installs.automatic) {
+    install_missing(matrix, options);
+    install_cuda_compilers(matrix, options);
+  }
   std::unique_ptr<worker::Worker> worker;
   try {
     worker = std::make_unique<worker::Worker>(options);

@@ -40,6 +40,11 @@ void show(const worker::Toolkit& toolkit) {
   if (!toolkit.refused_host_compilers.empty()) {
     shown += terminal.paragraph("  refuses         ", compiler_names(toolkit.refused_host_compilers), Tone::faint);
   }
+  for (const auto& [compiler, sms, refusal] : toolkit.offer().cuda_compilers) {
+    const auto words =
+        refusal ? "can't use it: " + printable_line(*refusal) : "builds CUDA for " + text::join(spelt(sms), " ");
+    shown += terminal.paragraph(fmt::format("  {:<16}", compiler.key()), words, Tone::faint);
+  }
   write(stdout, shown);
 }
 
@@ -76,6 +81,7 @@ void declare_install(Command& command) {
   struct Options {
     ToolkitVersion version;
     std::optional<HostCompilerChoice> host_compiler;
+    std::vector<std::string> cuda_compilers;
     std::vector<std::string> components;
     bool full = false;
   };
@@ -83,12 +89,17 @@ void declare_install(Command& command) {
   command.option("VERSION", options.version, "A release from 12.0 on, such as 12.9").required();
   command.option("--host-compiler", options.host_compiler, "A further GCC to install for it, such as gcc-11")
       .value_name("NAME");
+  command.option("--cuda-compiler", options.cuda_compilers, "Further CUDA compilers, such as clang-22")
+      .value_name("LIST");
   command.option("--with", options.components, "Optional parts, such as cublas,curand").value_name("LIST");
   command.flag("--full", options.full, "Every optional part that the release has, but for the static libraries");
   command.on_run([&options] {
     auto needed = options.components;
     for (auto& name : needed) name = component_package(name);
-    const auto toolkit = installer().install(options.version, options.host_compiler);
+    std::vector<CudaCompilerChoice> compilers;
+    for (const auto& spelling : options.cuda_compilers) add_values(compilers, spelling, CudaCompilerChoice::parse);
+    auto toolkit = installer().install(options.version, options.host_compiler);
+    for (const auto& choice : compilers) toolkit = installer().add_cuda_compiler(toolkit, choice);
     installer().add_components(toolkit, needed, options.full ? usual_component_packages() : std::vector<std::string>());
     prepare_and_show(toolkit);
   });

@@ -48,6 +48,18 @@ std::string HostCompiler::name() const { return family + " " + version; }
 
 std::string HostCompiler::key() const { return fmt::format("{}-{}", family, major()); }
 
+CudaCompilerId CudaCompilerId::parse(std::string_view spelling) {
+  static const RE2 form(R"(([a-z]+)(?: (\d{1,3}(?:\.\d+)*))?)");
+  CudaCompilerId compiler;
+  if (!RE2::FullMatch(std::string(spelling), form, &compiler.family, &compiler.version))
+    throw BadInput(fmt::format("'{}' is not a CUDA compiler and its version, such as 'clang 22.1.8'", spelling));
+  return compiler;
+}
+
+std::string CudaCompilerId::name() const { return version.empty() ? family : family + " " + version; }
+
+std::string CudaCompilerId::key() const { return is_default() ? family : fmt::format("{}-{}", family, major()); }
+
 int HostCompiler::major() const {
   return static_cast<int>(text::to_integer(version.substr(0, version.find('.'))).value_or(0));
 }

@@ -48,6 +48,20 @@ struct HostCompiler {
   bool operator==(const HostCompiler&) const = default;
 };
 
+/// What compiles the device code.
+struct CudaCompilerId {
+  std::string family = "nvcc";  ///< or "clang"
+  std::string version;          ///< "12.9.86"; empty where it isn't known
+
+  static CudaCompilerId parse(std::string_view spelling);
+  /// Each toolkit has one nvcc, and a matrix that names no compiler gets it.
+  bool is_default() const { return family == "nvcc"; }
+  std::string name() const;  ///< "clang 22.1.8"
+  std::string key() const;   ///< "nvcc" or "clang-22": how a matrix names it
+  int major() const { return HostCompiler{family, version}.major(); }
+  bool operator==(const CudaCompilerId&) const = default;
+};
+
 /// Relocatable device code: forced off, forced on, or as the project has it.
 enum class Rdc { off, on, project };
 constexpr std::array<std::string_view, 3> names_of(Rdc) { return {"off", "on", "project"}; }

@@ -57,6 +57,10 @@ std::span<const MatrixAxis> matrix_axes() {
                 &AxisChoices::host_compilers, HostCompilerChoice::parse,
                 [](const auto& choice, const BuildKey& build, Targets) { return choice.matches(build.host_compiler); }),
       make_axis(
+          {"cuda_compiler", "cuda_compilers", &MatrixRequest::cuda_compilers, "As in nvcc,clang-22. By default, nvcc"},
+          &AxisChoices::cuda_compilers, CudaCompilerChoice::parse,
+          [](const auto& choice, const BuildKey& build, Targets) { return choice.matches(build.cuda_compiler); }),
+      make_axis(
           {"variant"}, &AxisChoices::variants, [](std::string_view name) { return std::string(name); },
           equal_to<std::string>(&BuildKey::variant))};
   return axes;
@@ -76,11 +80,13 @@ BuildKey BuildKey::of(const Configuration& configuration, std::optional<Sm> sm) 
   // Stored runs are compared by this key, so a further axis may add to it only when it isn't at its default.
   build.key = fmt::format("{}:{}:{}:{}:{}", build.platform, build.toolkit.name(), build.host_compiler.key(),
                           build.variant, sm ? fmt::format("{}:{}", sm->name(), name_of(build.rdc)) : "shipped");
+  if (!build.cuda_compiler.is_default()) build.key += ":" + build.cuda_compiler.key();
   return build;
 }
 
 std::string Configuration::label() const {
   auto words = fmt::format("CUDA {}, {}", toolkit.name(), host_compiler.name());
+  if (!cuda_compiler.is_default()) words += ", by " + cuda_compiler.name();
   if (variant != kDefaultVariant) words += ", variant " + variant;
   if (rdc != Rdc::project) words += ", " + rdc_label(rdc);
   return words;
@@ -91,6 +97,7 @@ std::string BuildKey::short_label(bool with_host_compiler) const {
   if (with_host_compiler) details.push_back(host_compiler.key());
   if (variant != kDefaultVariant) details.push_back(variant);
   auto words = fmt::format("{} on CUDA {}", sm ? "sm_" + sm->name() : "the shipped build", toolkit.name());
+  if (!cuda_compiler.is_default()) words += " by " + cuda_compiler.key();
   if (!details.empty()) words += " (" + text::join(details, ", ") + ")";
   return rdc == Rdc::project ? words : words + " with " + rdc_label(rdc);
 }
@@ -100,6 +107,8 @@ std::vector<std::string> Configuration::heading(std::span<const Configuration> a
     return std::ranges::any_of(all, [&](const Configuration& other) { return other.*field != usual; });
   };
   std::vector lines{"CUDA " + toolkit.name(), host_compiler.name()};
+  if (std::ranges::any_of(all, [](const Configuration& other) { return !other.cuda_compiler.is_default(); }))
+    lines.push_back(cuda_compiler.key());
   if (any_differs(&Configuration::platform, platform)) lines.push_back(platform);
   if (any_differs(&Configuration::variant, kDefaultVariant)) lines.push_back(variant);
   if (any_differs(&Configuration::rdc, Rdc::project)) lines.push_back(has_cells ? rdc_label(rdc) : "");
@@ -109,9 +118,16 @@ std::vector<std::string> Configuration::heading(std::span<const Configuration> a
 bool Configuration::operator<(const Configuration& other) const {
   // The RDC mode is last, so that a shipped build sorts beside its cells.
   const auto rank = [](const Configuration& c) {
-    return std::tuple(c.platform, c.toolkit, c.host_compiler.family, c.host_compiler.major(), c.variant, c.rdc);
+    return std::tuple(c.platform, c.toolkit, c.host_compiler.family, c.host_compiler.major(),
+                      !c.cuda_compiler.is_default(), c.cuda_compiler.key(), c.variant, c.rdc);
   };
   return rank(*this) < rank(other);
+}
+
+void MatrixRequest::narrow_to(const Toolchain& toolchain) {
+  toolkits = {toolchain.toolkit.name()};
+  host_compilers = {toolchain.host_compiler.key()};
+  cuda_compilers = {toolchain.cuda_compiler.key()};
 }
 
 void AxisChoices::apply(const MatrixRequest& request) {

@@ -23,8 +23,9 @@ struct Toolchain {
   std::string platform;  ///< "linux-x86_64"
   ToolkitVersion toolkit;
   HostCompiler host_compiler;
+  CudaCompilerId cuda_compiler;
 };
-BOOST_DESCRIBE_STRUCT(Toolchain, (), (platform, toolkit, host_compiler))
+BOOST_DESCRIBE_STRUCT(Toolchain, (), (platform, toolkit, host_compiler, cuda_compiler))
 
 /// Every axis but the SM. The builds of one job have the same configuration.
 struct Configuration : Toolchain {
@@ -60,8 +61,12 @@ struct MatrixRequest {
   std::vector<std::string> sm;
   std::vector<std::string> rdc;
   std::vector<std::string> host_compilers;
+  std::vector<std::string> cuda_compilers;
+
+  /// Names only this toolchain.
+  void narrow_to(const Toolchain& toolchain);
 };
-BOOST_DESCRIBE_STRUCT(MatrixRequest, (), (toolkits, sm, rdc, host_compilers))
+BOOST_DESCRIBE_STRUCT(MatrixRequest, (), (toolkits, sm, rdc, host_compilers, cuda_compilers))
 
 /// The same once they are parsed. An axis that is empty wasn't named.
 struct AxisChoices {
@@ -69,6 +74,7 @@ struct AxisChoices {
   std::vector<SmChoice> sms;
   std::vector<Rdc> rdc;
   std::vector<HostCompilerChoice> host_compilers;
+  std::vector<CudaCompilerChoice> cuda_compilers;
   std::vector<std::string> variants;
 
   /// Replaces each axis that the request names. Throws BadInput.

@@ -76,6 +76,17 @@ bool HostCompilerChoice::matches(const HostCompiler& compiler) const {
   return compiler.family == family && (!major || *major == compiler.major());
 }
 
+CudaCompilerChoice CudaCompilerChoice::parse(std::string_view spelling) {
+  static const RE2 clang(R"((?:.*/)?clang(?:\+\+)?(?:[ _-]?\d{1,3}(?:\.\d+)*)?)");
+  const auto word = text::lower(text::trim(spelling));
+  if (word == "nvcc") return {};
+  if (!RE2::FullMatch(word, clang))
+    throw BadInput(fmt::format(
+        "'{}' is not a CUDA compiler that cufarm can build with: write nvcc, clang-22 or plain clang", spelling));
+  const auto [family, major] = HostCompilerChoice::parse(word);
+  return {family, major};
+}
+
 Rdc parse_rdc(std::string_view spelling) {
   const auto word = text::lower(text::trim(spelling));
   if (const auto rdc = enum_from<Rdc>(word)) return *rdc;

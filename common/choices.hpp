@@ -41,6 +41,17 @@ struct HostCompilerChoice {
   bool operator==(const HostCompilerChoice&) const = default;
 };
 
+struct CudaCompilerChoice {
+  std::string family = "nvcc";
+  std::optional<int> major;
+
+  /// Takes nvcc, and clang as a host compiler's choice does.
+  static CudaCompilerChoice parse(std::string_view spelling);
+  std::string name() const { return HostCompilerChoice{family, major}.name(); }
+  bool matches(const CudaCompilerId& id) const { return id.family == family && (!major || major == id.major()); }
+  bool operator==(const CudaCompilerChoice&) const = default;
+};
+
 /// Takes off, on and project, and the usual other words for the first two, such as false and yes.
 Rdc parse_rdc(std::string_view spelling);
 

@@ -93,6 +93,8 @@ inline constexpr auto kFindingKinds = std::to_array<KindInfo>({
     {"farm-fault"},
     {"farm-limit"},
     {"pytorch-refuses"},
+    {"cuda-compiler", "The CUDA compiler can't use this toolkit or target", "Use a newer release of it."},
+    {"nvcc-only", "The code or its build is written for nvcc alone", "Use what both compilers have."},
     {"exception"},
     {"unmeasured-kernels"},
 

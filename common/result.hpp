@@ -83,17 +83,19 @@ struct SmokeResult {
   std::string card;
   std::string driver;
   std::optional<Start> start;
-  std::optional<int> cuda_arch;       ///< the __CUDA_ARCH__ that a built-in kernel saw
-  std::optional<std::string> reason;  ///< unless it passed
-  std::string output;                 ///< the end of it, unless the test passed
-  std::optional<std::string> kind;    ///< of the finding, if it failed
+  std::optional<int> cuda_arch;        ///< the __CUDA_ARCH__ that a built-in kernel saw
+  std::optional<std::string> reason;   ///< unless it passed
+  std::string output;                  ///< the end of it, unless the test passed
+  std::optional<std::string> kind;     ///< of the finding, if it failed
   std::optional<std::string> part_of;  ///< the test whose command ran this one, as CTest or pytest do
   bool found = false;                  ///< cufarm found it, and cufarm.toml doesn't name it
   bool counts = true;                  ///< false for a found test's failure that no other build shows to be the code's
   std::int64_t duration_ms = 0;
   std::optional<Numbers> numbers;
 };
-BOOST_DESCRIBE_STRUCT(SmokeResult, (), (name, status, suite, card, driver, start, cuda_arch, reason, output, kind, part_of, found, counts, duration_ms, numbers))
+BOOST_DESCRIBE_STRUCT(SmokeResult, (),
+                      (name, status, suite, card, driver, start, cuda_arch, reason, output, kind, part_of, found,
+                       counts, duration_ms, numbers))
 
 /// The work that a build didn't have to do itself.
 struct Reuse {

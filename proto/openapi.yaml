@@ -78,6 +78,7 @@ paths:
         - {name: sm, in: query, schema: {type: string}}
         - {name: rdc, in: query, schema: {type: string}}
         - {name: host_compiler, in: query, schema: {type: string}}
+        - {name: cuda_compiler, in: query, schema: {type: string}}
         - {name: config, in: query, schema: {type: string}}
         - {name: subdir, in: query, schema: {type: string}}
         - {name: arg, in: query, schema: {type: string}}
@@ -752,7 +753,7 @@ components:
           type: object
           additionalProperties: false
           description: Each axis is a list or one value, and may hold numbers. It replaces that of cufarm.toml.
-          properties: {toolkits: {}, sm: {}, rdc: {}, host_compilers: {}}
+          properties: {toolkits: {}, sm: {}, rdc: {}, host_compilers: {}, cuda_compilers: {}}
         build: {$ref: "#/components/schemas/BuildRequest"}
         shipped: {type: boolean, default: true}
         share: {type: boolean, default: true}
@@ -864,6 +865,7 @@ components:
         platform: {type: string}
         toolkit: {type: string}
         host_compiler: {type: string}
+        cuda_compiler: {type: string, description: 'As "nvcc 12.9.86" or "clang 22.1.8". A build from an earlier release has plain "nvcc".'}
         variant: {type: string}
         sm: {type: [string, "null"], description: Null or absent for a shipped build.}
         rdc: {enum: ["off", "on", project, null], description: Null or absent for a shipped build.}
@@ -1282,6 +1284,16 @@ components:
           default_sm: {type: string}
           host_compilers: {$ref: "#/components/schemas/Strings", description: The default comes first.}
           refused_host_compilers: {$ref: "#/components/schemas/Strings"}
+          nvcc: {type: string, description: Its whole version.}
+          cuda_compilers:
+            type: array
+            description: Those beside nvcc.
+            items:
+              type: object
+              properties:
+                compiler: {type: string}
+                sms: {$ref: "#/components/schemas/Strings"}
+                refusal: {type: [string, "null"], description: Why it can't use this toolkit.}
     Toolkits:
       type: object
       properties: {toolkits: {$ref: "#/components/schemas/Offers"}}

@@ -66,7 +66,8 @@ struct Lease : Configuration {
   std::vector<SmokeTest> smoke_tests;
   int test_budget = 0;  ///< seconds for the tests that are found. With zero, none are looked for
 };
-BOOST_DESCRIBE_STRUCT(Lease, (Configuration), (job, token, heartbeat_ms, run, trusted, build, tasks, smoke_tests, test_budget))
+BOOST_DESCRIBE_STRUCT(Lease, (Configuration),
+                      (job, token, heartbeat_ms, run, trusted, build, tasks, smoke_tests, test_budget))
 
 struct BuildLease : Lease {
   std::string snapshot;  ///< the SHA-256 of the snapshot's file

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include <algorithm>
 #include "cli/view/run_view.hpp"
 #include "common/text.hpp"
-#include <algorithm>
 
 namespace cufarm::cli {
 namespace {

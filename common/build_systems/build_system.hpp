@@ -25,7 +25,7 @@ struct RecipeInputs {
   std::optional<Sm> sm;            ///< empty for the shipped build
   std::filesystem::path products;  ///< a folder outside the source, as the build sees it
   int parallel = 1;
-  std::string compiler;      ///< the CUDA compiler's name on the PATH
+  std::string compiler;      ///< the CUDA compiler's name on the PATH. nvcc can link what any of them makes
   bool relocatable = false;  ///< whether the cell or its flags turn RDC on
   bool downloaded = false;   ///< whether its folders hold what an earlier configure step downloaded
 
@@ -64,8 +64,8 @@ struct BuiltProject {
 /// Tests that a project has, without its config naming them.
 struct FoundTest {
   std::string name;
-  std::string prepare;  ///< builds what it needs beyond the default targets, from `subdir` and with no GPU
-  std::string command;  ///< in the build folder
+  std::string prepare;          ///< builds what it needs beyond the default targets, from `subdir` and with no GPU
+  std::string command;          ///< in the build folder
   bool is_one_program = false;  ///< and no runner, so it may not take the whole time budget
 };
 

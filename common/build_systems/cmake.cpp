@@ -26,8 +26,8 @@ Recipe cmake_recipe(const RecipeInputs& inputs) {
                            step(joined(build, {"--", "-k", "0"})), step(joined(build, {"--", "-k"}))),
       // A dry run stops at the first library that isn't there yet. FindCUDA writes a script for each source.
       .plan = fmt::format(R"(cd {0} && if [ -f build.ninja ]; then ninja -t commands; else
-grep -rh --include=build.make --include=flags.make -e {1} -e '^CUDA_FLAGS' .; fi
-grep -rh --include='*.o*.cmake' -e '^set(source_file ' -e '^set(CUDA_NVCC_FLAGS ' . | sed 's/^set(source/{1} -x cu /')",
+grep -rh --include=build.make --include=flags.make -e {1} -e nvcc -e '^CUDA_FLAGS' .; fi
+grep -rh --include='*.o*.cmake' -e '^set(source_file ' -e '^set(CUDA_NVCC_FLAGS ' . | sed 's/^set(source/nvcc -x cu /')",
                           text::shell_line(Words{products}), inputs.compiler)};
 }
 

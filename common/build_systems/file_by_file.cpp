@@ -142,18 +142,19 @@ std::vector<FoundTest> find_programs(const BuiltProject& project) {
   std::vector<FoundTest> tests;
   for (const auto i : programs) {
     const Path program = stem_of(inputs, i);
-    const auto link = step({inputs.compiler, "-o", program, program.native() + ".o", archive, "-Xlinker", "--as-needed"});
+    const auto link = step({"nvcc", "-o", program, program.native() + ".o", archive, "-Xlinker", "--as-needed"});
     const auto folder = Path("../src") / inputs.settings.subdir / Path(files[i]).parent_path();
-    tests.push_back({.name = files[i],
-                     .prepare = fmt::format(R"([ -f {} ] || {}
+    tests.push_back(
+        {.name = files[i],
+         .prepare = fmt::format(R"([ -f {} ] || {}
 for name in cublas cublasLt cufft curand cusolver cusparse nvrtc stubs/cuda; do
   [ ! -e "$CUDA_HOME/lib64/$(dirname $name)/lib${{name#*/}}.so" ] || set -- "$@" "-l${{name#*/}}"
 done
 {} "$@")",
-                                            text::shell_line(Words{archive}), text::shell_line(gather), link),
-                     .command = fmt::format("program=$PWD/{} && cd {} && \"$program\"", text::shell_line(Words{program.filename()}),
-                                            text::shell_line(Words{folder})),
-                     .is_one_program = true});
+                                text::shell_line(Words{archive}), text::shell_line(gather), link),
+         .command = fmt::format("program=$PWD/{} && cd {} && \"$program\"", text::shell_line(Words{program.filename()}),
+                                text::shell_line(Words{folder})),
+         .is_one_program = true});
   }
   return tests;
 }
@@ -167,7 +168,7 @@ Recipe compile_each(const RecipeInputs& inputs, const auto& script_for) {
     objects.push_back(stem + ".o");
     compiles.push_back(script_for(file, stem));
   }
-  const auto link = step(joined({inputs.compiler, "-dlink", "-o", inputs.products / "device-link.o"}, objects));
+  const auto link = step(joined({"nvcc", "-dlink", "-o", inputs.products / "device-link.o"}, objects));
   Words lanes(static_cast<std::size_t>(inputs.parallel), ":\n");
   for (std::size_t i = 0; i < compiles.size(); ++i) lanes[i % lanes.size()] += compiles[i] + '\n';
   return {.build = keep_going(compiles) + (inputs.relocatable ? link : ""),

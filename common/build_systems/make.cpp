@@ -87,7 +87,8 @@ ProjectOptions make_options(const ProjectView& project) {
 std::vector<FoundTest> find_make_tests(const BuiltProject& project) {
   const auto rules = named_rules(project.source);
   for (const std::string target : {"check", "test", "tests"}) {
-    if (std::ranges::count(rules, target, &MakeRule::target) > 0) return {make_test(target, project.source.settings.args)};
+    if (std::ranges::count(rules, target, &MakeRule::target) > 0)
+      return {make_test(target, project.source.settings.args)};
   }
   return {};
 }

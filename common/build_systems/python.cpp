@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include "common/build_systems/scripts.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
-#include <algorithm>
 
 namespace cufarm::systems {
 
@@ -41,7 +41,8 @@ Recipe python_recipe(const RecipeInputs& inputs) {
 
 /// setuptools names its folder after the platform, and pip uses none.
 Words python_module_folders(const BuiltProject& project) {
-  const auto library = std::ranges::find_if(project.products, [](const std::string& file) { return file.starts_with("lib."); });
+  const auto library =
+      std::ranges::find_if(project.products, [](const std::string& file) { return file.starts_with("lib."); });
   return {library == project.products.end() ? "" : library->substr(0, library->find('/'))};
 }
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "common/text.hpp"
 #include <re2/re2.h>
 #include <algorithm>
 #include "common/smoke/settings.hpp"
+#include "common/text.hpp"
 
 namespace cufarm::systems {
 
@@ -30,7 +30,8 @@ std::string keep_going(const Words& scripts) {
 
 FoundTest make_test(const std::string& target, const Words& arguments) {
   // Nothing tells a test's compiles from its runs. So the builder does both, and ignores that the runs find no GPU.
-  // Equal times then keep the GPU worker's make from compiling again. Automake keeps results in its .log and .trs files.
+  // Equal times then keep the GPU worker's make from compiling again. Automake keeps results in its .log and .trs
+  // files.
   const auto make = text::shell_line(joined({"make", target}, arguments));
   // A target that only compiles has tested nothing, unless it is a program that can then be run.
   return {.name = "make " + target,

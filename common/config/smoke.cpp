@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include "common/config/values.hpp"
 #include "common/gpus.hpp"
-#include "common/text.hpp"
 #include "common/smoke/drift.hpp"
-#include <cmath>
+#include "common/text.hpp"
 
 namespace cufarm::config {
 namespace {
@@ -92,8 +92,9 @@ void read_gpu_table(const Value& table, SmokeSettings& settings) {
       settings.required_sms = axis_of(value, parse_required);
     }
   };
-  read_table(table, {{"require", read_require}, {"wait", [&](const Value& v) { settings.wait = seconds_of(v, 0); }},
-  {"time_budget", [&](const Value& v) { settings.time_budget = seconds_of(v, 0); }}});
+  read_table(table, {{"require", read_require},
+                     {"wait", [&](const Value& v) { settings.wait = seconds_of(v, 0); }},
+                     {"time_budget", [&](const Value& v) { settings.time_budget = seconds_of(v, 0); }}});
 }
 
 }  // namespace cufarm::config

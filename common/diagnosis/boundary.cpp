@@ -77,6 +77,10 @@ std::vector<AxisRange> ranges_of(std::span<const Sample> samples) {
   if (cells) ranges.push_back(range_of(samples, [](const BuildKey& cell) { return *cell.sm; }, describe_sms));
   ranges.push_back(toolkit_range(samples));
   if (cells) ranges.push_back(range_of(samples, &BuildKey::rdc, describe_rdc));
+  ranges.push_back(
+      range_of(samples, [](const BuildKey& build) { return build.cuda_compiler.family; }, named("only with ")));
+  ranges.push_back(
+      range_of(samples, [](const BuildKey& build) { return build.cuda_compiler.key(); }, named("only with ")));
   ranges.push_back(range_of(samples, &BuildKey::variant, named("in the variant ")));
   ranges.push_back(range_of(samples, [](const BuildKey& build) { return build.host_compiler.key(); }, named("with ")));
   ranges.push_back(range_of(samples, &BuildKey::platform, named("on ")));

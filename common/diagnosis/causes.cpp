@@ -80,8 +80,9 @@ bool needs_gpu_to_show(const FindingGroup& group) {
 
 bool ran_tests(const BuildResult& build) {
   return build.smoke == SmokeStatus::pass || build.smoke == SmokeStatus::fail ||
-         std::ranges::any_of(build.smoke_results,
-                             [](const SmokeResult& result) { return result.found && result.status == SmokeStatus::pass; });
+         std::ranges::any_of(build.smoke_results, [](const SmokeResult& result) {
+           return result.found && result.status == SmokeStatus::pass;
+         });
 }
 
 /// The boundary, worded so that it doesn't count cells that were cancelled or met a fault of the farm.
@@ -121,7 +122,8 @@ void gather_places(Finding& shown, std::span<const Sample> builds) {
 std::optional<ToolkitVersion> passing_toolkit(const FindingGroup& group, std::span<const Sample> builds) {
   const auto& failing = *group.source;
   for (const auto& [build, hit] : builds) {
-    const bool is_alike = build->sm == failing.sm && build->variant == failing.variant && build->rdc == failing.rdc;
+    const bool is_alike = build->sm == failing.sm && build->variant == failing.variant && build->rdc == failing.rdc &&
+                          build->cuda_compiler.key() == failing.cuda_compiler.key();
     if (is_alike && build->status == Status::pass && build->toolkit != failing.toolkit) return build->toolkit;
   }
   return std::nullopt;

@@ -130,7 +130,7 @@ std::vector<std::string> vendor_names_in(std::string_view code) {
 void StepSettings::read_options(std::string_view text) {
   static const Pattern target(R"re((?:arch|architecture)[= ]\\?"?((?:sm|compute)_\d+[af]?))re");
   static const Pattern relocatable(
-      R"(\s-(?:dc|-device-c|dlink|-device-link|(?:rdc|-relocatable-device-code)[= ]true)\b)");
+      R"(\s-(?:dc|-device-c|dlink|-device-link|(?:rdc|-relocatable-device-code)[= ]true|fgpu-rdc)\b)");
   static const Pattern dialect(R"([-/]std[=: ](?:c|gnu)\+\+(\d\d))");
   static const Pattern no_half(R"(-D\s*__CUDA_NO_(?:HALF|BFLOAT))");
 
@@ -141,6 +141,7 @@ void StepSettings::read_options(std::string_view text) {
   if (!named.empty()) targets.assign(named.begin(), named.end());
   if (relocatable.found_in(text)) rdc = true;
   if (const auto years = dialect.each(text); !years.empty()) standard = number_in(years.back());
+  by_clang = text::contains(text, "--cuda-gpu-arch") || text::contains(text, "--cuda-path");
   half_switched_off = no_half.found_in(text);
 }
 

@@ -25,7 +25,8 @@ struct StepSettings {
   std::optional<bool> rdc;
   std::optional<int> standard;     ///< 17 for -std=c++17
   bool half_switched_off = false;  ///< by -D__CUDA_NO_HALF_OPERATORS__ or a relative
-  bool own_targets = true;         ///< the project chose the targets, not a matrix
+  bool by_clang = false;
+  bool own_targets = true;  ///< the project chose the targets, not a matrix
 
   /// Takes the targets, the RDC mode, the standard and the macros from compiler command lines in `text`.
   void read_options(std::string_view text);

@@ -13,9 +13,9 @@
 #include "common/choices.hpp"
 #include "common/coverage/rules.hpp"
 #include "common/diagnosis/findings.hpp"
-#include "common/text.hpp"
 #include "common/smoke/drift.hpp"
 #include "common/smoke/outcome.hpp"
+#include "common/text.hpp"
 
 namespace cufarm::gate {
 namespace {
@@ -70,16 +70,20 @@ void compare_smoke(const BuildResult& now, const BuildResult* before, Difference
     const auto drift =
         passed && test->numbers && old->numbers ? smoke::drift_between(*test->numbers, *old->numbers) : std::nullopt;
     has_failure |= test->status == SmokeStatus::fail;
-    if (drift) result.regressions.push_back({fmt::format("changes the numbers of the smoke test '{}' in", name), *drift});
+    if (drift)
+      result.regressions.push_back({fmt::format("changes the numbers of the smoke test '{}' in", name), *drift});
     if (drift || test->status == SmokeStatus::pass || smoke::is_told_by_parts(*test, now.smoke_results)) continue;
     if (!test->counts && !(passed && test->kind != "timeout")) continue;
     // The base may have run the same runner without this test, or from a release that knew no single tests.
     const auto* runner = test->part_of ? earlier[*test->part_of] : nullptr;
-    const bool is_added = old == nullptr && runner != nullptr &&
-                          (runner->status == SmokeStatus::pass || smoke::is_told_by_parts(*runner, before->smoke_results));
+    const bool is_added =
+        old == nullptr && runner != nullptr &&
+        (runner->status == SmokeStatus::pass || smoke::is_told_by_parts(*runner, before->smoke_results));
     if (passed || is_added) {
       const auto own = std::ranges::find(now.findings, test->reason, &Finding::message);
-      const auto cause = own != now.findings.end() ? cause_of(&*own) : test->reason ? one_line(*test->reason) : cause_of(first_error(now));
+      const auto cause = own != now.findings.end() ? cause_of(&*own)
+                         : test->reason            ? one_line(*test->reason)
+                                                   : cause_of(first_error(now));
       result.regressions.push_back({fmt::format("breaks the smoke test '{}' in", name), cause});
     } else if (old == nullptr && runner == nullptr && !never_ran) {
       result.unknowns.push_back({fmt::format("the base has no result for the failing smoke test '{}' in", name)});

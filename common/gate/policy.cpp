@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "common/gate/comparison.hpp"
-#include "common/text.hpp"
 #include "common/smoke/across_builds.hpp"
+#include "common/text.hpp"
 
 namespace cufarm::gate {
 namespace {

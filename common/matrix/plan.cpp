@@ -25,7 +25,7 @@ std::optional<Finding> obstacle_to(const OfferedToolchain& toolchain, std::optio
   const auto& toolkit = toolchain.toolkit;
   if (sm && std::ranges::count(toolkit.sms, *sm) == 0) return unsupported_target(*sm, toolkit.version);
   if (toolchain.refused) return refused_compiler(toolchain);
-  return std::nullopt;
+  return refusal_by_cuda_compiler(toolchain, sm);
 }
 
 /// Adds the builds of `targets` that aren't excluded, and `job` for those that can be built.
@@ -87,7 +87,9 @@ void add_toolchain(Plan& plan, const Config& config, const OfferedToolchain& too
     for (const auto& variant : config.variants) {
       auto name = subprojects.empty() ? variant.name : subprojects.at(build.subdir);
       if (!subprojects.empty() && variant.name != kDefaultVariant) name += "+" + variant.name;
-      PlannedJob job{{{toolchain.toolkit.platform, toolchain.toolkit.version, toolchain.host_compiler}, name},
+      PlannedJob job{{{toolchain.toolkit.platform, toolchain.toolkit.version, toolchain.host_compiler,
+                       toolchain.cuda_compiler.compiler},
+                      name},
                      with_variant(build, variant)};
       for (const Rdc rdc : modes) {
         job.rdc = rdc;

@@ -64,11 +64,14 @@ void require_known_toolkits(std::span<const ToolkitVersion> asked, std::span<con
 /// The toolchains of one compiler `choice` on one `version`, or on every toolkit that has such a compiler.
 std::vector<OfferedToolchain> offered_toolchains(std::span<const ToolkitOffer> toolkits,
                                                  std::optional<ToolkitVersion> version,
-                                                 const std::optional<HostCompilerChoice>& choice) {
+                                                 const std::optional<HostCompilerChoice>& choice,
+                                                 const CudaCompilerChoice& cuda) {
   std::vector<OfferedToolchain> found;
   for (const auto& toolkit : toolkits) {
     if (version && toolkit.version != *version) continue;
-    if (auto toolchain = pair_with(toolkit, choice)) found.push_back(std::move(*toolchain));
+    const auto toolchain = pair_with(toolkit, choice);
+    const auto cuda_compiler = toolkit.find(cuda);
+    if (toolchain && cuda_compiler) found.emplace_back(*toolchain).cuda_compiler = *cuda_compiler;
   }
   return found;
 }
@@ -82,7 +85,8 @@ std::vector<std::optional<T>> named_or_default(const std::vector<T>& values) {
 
 auto identity_of(const OfferedToolchain& toolchain) {
   const auto& compiler = toolchain.host_compiler;
-  return std::tuple(toolchain.toolkit.platform, toolchain.toolkit.version, compiler.family, compiler.major());
+  return std::tuple(toolchain.toolkit.platform, toolchain.toolkit.version, compiler.family, compiler.major(),
+                    !toolchain.cuda_compiler.compiler.is_default(), toolchain.cuda_compiler.compiler.key());
 }
 
 }  // namespace
@@ -98,6 +102,9 @@ std::vector<ToolkitOffer> merge_offers(std::span<const ToolkitOffer> offers) {
     auto& merged = by_toolkit.try_emplace({offer.platform, offer.version}, offer).first->second;
     add_missing(merged.host_compilers, offer.host_compilers);
     add_missing(merged.refused_host_compilers, offer.refused_host_compilers);
+    for (const auto& each : offer.cuda_compilers) {
+      if (std::ranges::count(merged.cuda_compilers, each) == 0) merged.cuda_compilers.push_back(each);
+    }
   }
   std::vector<ToolkitOffer> merged;
   merged.reserve(by_toolkit.size());
@@ -112,12 +119,13 @@ ToolchainSelection select_toolchains(const MatrixSettings& matrix, std::span<con
   for (const auto& version : named_or_default(matrix.toolkits)) {
     for (const auto& choice : named_or_default(matrix.host_compilers)) {
       if (version && wholly_excluded(matrix, *version, choice)) continue;
-      const auto found = offered_toolchains(toolkits, version, choice);
-      selection.toolchains.insert(selection.toolchains.end(), found.begin(), found.end());
-      if (!found.empty()) continue;
-      const auto compiler = choice ? choice->name() : "";
-      selection.waiting_for.push_back(version ? worker_needed(*version, compiler)
-                                              : "a worker with a CUDA toolkit" + (choice ? " and " + compiler : ""));
+      for (const auto& named : named_or_default(matrix.cuda_compilers)) {
+        const auto cuda = named.value_or(CudaCompilerChoice{});
+        const auto found = offered_toolchains(toolkits, version, choice, cuda);
+        selection.toolchains.insert(selection.toolchains.end(), found.begin(), found.end());
+        if (found.empty())
+          selection.waiting_for.push_back(worker_needed(version, {choice ? choice->name() : "", cuda.name()}));
+      }
     }
   }
   auto& toolchains = selection.toolchains;
@@ -126,17 +134,37 @@ ToolchainSelection select_toolchains(const MatrixSettings& matrix, std::span<con
   return selection;
 }
 
-std::optional<HostCompiler> compiler_for(const Toolchain& needed, std::span<const ToolkitOffer> offers) {
+std::optional<Toolchain> toolchain_for(const Toolchain& needed, std::span<const ToolkitOffer> offers) {
+  const auto& wanted = needed.cuda_compiler;
+  const auto choice = wanted.is_default() ? CudaCompilerChoice{} : CudaCompilerChoice{wanted.family, wanted.major()};
   for (const auto& offer : offers) {
     if (offer.platform != needed.platform || offer.version != needed.toolkit) continue;
-    const auto found = std::ranges::find(offer.host_compilers, needed.host_compiler.key(), &HostCompiler::key);
-    if (found != offer.host_compilers.end()) return *found;
+    const auto host = std::ranges::find(offer.host_compilers, needed.host_compiler.key(), &HostCompiler::key);
+    const auto cuda = offer.find(choice);
+    if (host != offer.host_compilers.end() && cuda && !cuda->refusal)
+      return Toolchain{needed.platform, needed.toolkit, *host, cuda->compiler};
   }
   return std::nullopt;
 }
 
-std::string worker_needed(ToolkitVersion toolkit, const std::string& host_compiler) {
-  return fmt::format("a worker with CUDA {}{}", toolkit.name(), host_compiler.empty() ? "" : " and " + host_compiler);
+std::string worker_needed(std::optional<ToolkitVersion> toolkit, std::vector<std::string> compilers) {
+  std::erase_if(compilers, [](const std::string& name) { return name.empty() || name == CudaCompilerId().key(); });
+  compilers.insert(compilers.begin(), toolkit ? "CUDA " + toolkit->name() : "a CUDA toolkit");
+  return "a worker with " + text::listed(compilers);
+}
+
+std::string worker_needed(const Toolchain& needed) {
+  return worker_needed(needed.toolkit, {needed.host_compiler.key(), needed.cuda_compiler.key()});
+}
+
+std::optional<Finding> refusal_by_cuda_compiler(const OfferedToolchain& toolchain, std::optional<Sm> sm) {
+  const auto& [compiler, sms, refusal] = toolchain.cuda_compiler;
+  const auto toolkit = toolchain.toolkit.version.name();
+  if (!refusal && (!sm || std::ranges::count(sms, *sm) > 0)) return std::nullopt;
+  return make_finding("cuda-compiler", Severity::error,
+                      refusal ? fmt::format("{} can't use CUDA {}: {}", compiler.key(), toolkit, *refusal)
+                              : fmt::format("{} doesn't know sm_{}", compiler.key(), sm->name()),
+                      fmt::format("A newer {} may.", compiler.family));
 }
 
 Finding refused_compiler(const OfferedToolchain& toolchain) {

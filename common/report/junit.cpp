@@ -9,8 +9,8 @@
 #include "common/report/report.hpp"
 #include "common/report/wording.hpp"
 #include "common/report/xml.hpp"
-#include "common/text.hpp"
 #include "common/smoke/outcome.hpp"
+#include "common/text.hpp"
 
 namespace cufarm::report {
 namespace {
@@ -108,8 +108,8 @@ void add_smoke_cases(std::vector<TestCase>& tests, const BuildResult& build) {
                         : result.status == SmokeStatus::fail  ? Ending::failure
                         : result.status == SmokeStatus::error ? Ending::error
                                                               : Ending::skipped;
-    auto& test = tests.emplace_back(TestCase{whole.group + ", " + whole.name, result.name, ending, result.reason.value_or(""),
-                                             "", result.output, result.duration_ms});
+    auto& test = tests.emplace_back(TestCase{whole.group + ", " + whole.name, result.name, ending,
+                                             result.reason.value_or(""), "", result.output, result.duration_ms});
     if (whole.ending == Ending::passed || whole.ending == Ending::skipped) test.excuse("it doesn't count");
   }
 }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "common/smoke/drift.hpp"
 #include "common/smoke/outcome.hpp"
 #include "common/text.hpp"
-#include <set>
 
 namespace cufarm::smoke {
 namespace {
@@ -73,13 +73,16 @@ void judge_found_tests(BuildResult& build, const Passes& passes) {
     excused[kMostNamed - 1] = fmt::format("{} more", excused.size() - kMostNamed + 1);
     excused.resize(kMostNamed);
   }
-  build.findings.push_back(make_finding(
-      "failing-tests", Severity::note, "tests that were found fail, and no other build shows why: " + text::listed(excused),
-      "They may need data, arguments, time or a package, so they don't count. To make one count, name it in [[smoke]]. " +
-          first_words));
+  build.findings.push_back(
+      make_finding("failing-tests", Severity::note,
+                   "tests that were found fail, and no other build shows why: " + text::listed(excused),
+                   "They may need data, arguments, time or a package, so they don't count. To make one count, name it "
+                   "in [[smoke]]. " +
+                       first_words));
 }
 
-void judge_numbers(BuildResult& build, const std::string& name, const BuildResult& reference, const std::string& where) {
+void judge_numbers(BuildResult& build, const std::string& name, const BuildResult& reference,
+                   const std::string& where) {
   const auto has_numbers = [&](const SmokeResult& each) {
     return each.name == name && each.numbers && each.status == SmokeStatus::pass;
   };
@@ -89,10 +92,10 @@ void judge_numbers(BuildResult& build, const std::string& name, const BuildResul
   const auto drift = drift_between(result->numbers.value(), other->numbers.value());
   if (!drift) return;
   const auto [relative, absolute] = result->numbers.value().tolerance;
-  auto finding = make_finding(
-      "drift", Severity::error, fmt::format("the smoke test '{}' computes other numbers than {}", name, where),
-      fmt::format("In {}, {}. The tolerance is {}, or {} in absolute terms.", build.short_label(false), *drift, relative,
-                  absolute));
+  auto finding = make_finding("drift", Severity::error,
+                              fmt::format("the smoke test '{}' computes other numbers than {}", name, where),
+                              fmt::format("In {}, {}. The tolerance is {}, or {} in absolute terms.",
+                                          build.short_label(false), *drift, relative, absolute));
   finding.fingerprint = fingerprint_of(finding, name);
   result->status = SmokeStatus::fail;
   result->kind = finding.kind;
@@ -103,8 +106,8 @@ void judge_numbers(BuildResult& build, const std::string& name, const BuildResul
 /// A fallback is for older GPUs, and a change of behaviour comes with a newer toolkit. So the reference is the newest
 /// SM on the oldest toolkit.
 bool is_better_reference(const BuildResult* a, const BuildResult* b) {
-  return std::tuple(b->required, b->sm.has_value(), a->toolkit, b->sm) <
-         std::tuple(a->required, a->sm.has_value(), b->toolkit, a->sm);
+  return std::tuple(b->required, b->sm.has_value(), b->cuda_compiler.is_default(), a->toolkit, b->sm) <
+         std::tuple(a->required, a->sm.has_value(), a->cuda_compiler.is_default(), b->toolkit, a->sm);
 }
 
 void compare_variant(Builds builds) {

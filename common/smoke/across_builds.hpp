@@ -4,7 +4,8 @@
 
 #include "common/result.hpp"
 
-// What only several builds together can show of a project's tests. Each function may be applied again, with more builds.
+// What only several builds together can show of a project's tests. Each function may be applied again, with more
+// builds.
 
 namespace cufarm::smoke {
 

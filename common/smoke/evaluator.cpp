@@ -7,10 +7,10 @@
 
 #include "common/coverage/rules.hpp"
 #include "common/smoke/cuda_errors.hpp"
+#include "common/smoke/drift.hpp"
 #include "common/smoke/fit.hpp"
 #include "common/smoke/sanitizer.hpp"
 #include "common/text.hpp"
-#include "common/smoke/drift.hpp"
 
 namespace cufarm::smoke {
 namespace {
@@ -53,13 +53,12 @@ std::optional<Finding> unmet_expectation(const SmokeTest& test, const ProcessRes
                         "To find the line, give the test sanitizer = \"memcheck\", and build with -lineinfo.");
   }
   if (test.command.empty()) return make_finding("wrong-result", Severity::error, subject + " fails", "");
-  return make_finding(
-      "wrong-result", Severity::error,
-      ending.code != test.exit_status
-          ? fmt::format("{} exited with status {}, not {}", subject, ending.code, test.exit_status)
-          : fmt::format("{} didn't print '{}'", subject, test.output),
-      fmt::format("The build passed, but `{}` doesn't do as expected on the GPU. {}", test.command,
-                  last_words_of(ending.output)));
+  return make_finding("wrong-result", Severity::error,
+                      ending.code != test.exit_status
+                          ? fmt::format("{} exited with status {}, not {}", subject, ending.code, test.exit_status)
+                          : fmt::format("{} didn't print '{}'", subject, test.output),
+                      fmt::format("The build passed, but `{}` doesn't do as expected on the GPU. {}", test.command,
+                                  last_words_of(ending.output)));
 }
 
 }  // namespace
@@ -229,7 +228,8 @@ void Evaluator::judge_test(SmokeResult& result, const SmokeTest& test, const Pro
 }
 
 SmokeResult Evaluator::result_for(const SmokeTest& test) const {
-  return {.name = test.name, .status = pass, .card = build_.gpu.model, .driver = build_.gpu.driver, .found = test.found};
+  return {
+      .name = test.name, .status = pass, .card = build_.gpu.model, .driver = build_.gpu.driver, .found = test.found};
 }
 
 void Evaluator::add_untried(const SmokeTest& test, const std::string& reason) {
@@ -262,7 +262,8 @@ void Evaluator::take_numbers(SmokeResult& result, const SmokeTest& test, const P
                               fmt::format("the smoke test '{}' left no numbers in {}", test.name, place),
                               "Its `drift` says that they are to be compared. " + last_words_of(ending.output)));
   } else if (numbers.size() > kMostNumbers) {
-    set_status(result, error, fmt::format("{} has over {} numbers to compare: write sums or a sample", place, kMostNumbers));
+    set_status(result, error,
+               fmt::format("{} has over {} numbers to compare: write sums or a sample", place, kMostNumbers));
   } else {
     result.numbers = {text::join(numbers, " "), tolerance};
   }
@@ -276,9 +277,13 @@ void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
   // A command that expects a failure, or ignores one, has its own idea of its runner's results.
   const bool follows_runner = test.exit_status == 0 && !ending.limit;
   std::vector<SmokeResult> parts;
-  for (const auto& one : follows_runner ? ending.cases : std::vector<TestCase>()) parts.push_back(judge_case(test, one));
-  if (ending.code == 0 && !test.found && std::ranges::count(parts, SmokeStatus::fail, &SmokeResult::status) > 0) parts.clear();
-  const auto gravity = [](const SmokeResult& part) { return part.status == SmokeStatus::fail ? 0 : part.status == error ? 1 : 2; };
+  for (const auto& one : follows_runner ? ending.cases : std::vector<TestCase>())
+    parts.push_back(judge_case(test, one));
+  if (ending.code == 0 && !test.found && std::ranges::count(parts, SmokeStatus::fail, &SmokeResult::status) > 0)
+    parts.clear();
+  const auto gravity = [](const SmokeResult& part) {
+    return part.status == SmokeStatus::fail ? 0 : part.status == error ? 1 : 2;
+  };
   std::ranges::stable_sort(parts, {}, gravity);
   parts.resize(std::min(parts.size(), kMostParts));
 
@@ -290,7 +295,8 @@ void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
     set_status(result, parts.front().status, parts.front().reason.value_or(""));
   } else if (!parts.empty() && !has_pass && (ending.code == 0 || test.found) && !ending.timed_out) {
     set_status(result, not_run, "its runner ran none of its tests");
-  } else if (!test.found || !has_pass || ending.timed_out || std::ranges::count(parts, not_run, &SmokeResult::status) == 0) {
+  } else if (!test.found || !has_pass || ending.timed_out ||
+             std::ranges::count(parts, not_run, &SmokeResult::status) == 0) {
     // Otherwise it passes: CTest also fails for a test whose program the default target doesn't build.
     judge_test(result, test, ending);
   }
@@ -299,7 +305,8 @@ void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
   parts.insert(parts.begin(), std::move(result));
   for (std::size_t i = 0; i < parts.size(); ++i) {
     auto& each = parts[i];
-    if (each.part_of && !each.found && each.status == SmokeStatus::fail && i <= kMostFindings) add_finding(finding_of(each));
+    if (each.part_of && !each.found && each.status == SmokeStatus::fail && i <= kMostFindings)
+      add_finding(finding_of(each));
     if (each.found && each.status == error) each.status = not_run;
     if (each.found && each.status == SmokeStatus::fail) each.counts = false;
     if (i > kMostOutputs) each.output.clear();
@@ -320,14 +327,16 @@ Outcome Evaluator::outcome() const {
     if (worst == results_.end() && !load_failed_) continue;
     const bool fails = load_failed_ || (status == SmokeStatus::fail && worst->counts);
     outcome.status = fails ? SmokeStatus::fail : status == SmokeStatus::fail ? not_run : status;
-    if (!fails) outcome.reason = status == SmokeStatus::fail ? "a test that was found fails, and doesn't count" : worst->reason;
+    if (!fails)
+      outcome.reason = status == SmokeStatus::fail ? "a test that was found fails, and doesn't count" : worst->reason;
     return outcome;
   }
   const auto not_passed =
       std::ranges::find_if(results_, [](const SmokeResult& result) { return result.status != pass; });
   outcome.reason = blocker();
   if (!outcome.reason)
-    outcome.reason = not_passed != results_.end() ? not_passed->reason : "the project names no smoke tests, and none were found";
+    outcome.reason =
+        not_passed != results_.end() ? not_passed->reason : "the project names no smoke tests, and none were found";
   return outcome;
 }
 

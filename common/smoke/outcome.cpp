@@ -1,8 +1,8 @@
 #include "common/smoke/outcome.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <iterator>
-#include <fmt/core.h>
 #include "common/text.hpp"
 
 namespace cufarm::smoke {
@@ -23,7 +23,8 @@ Finding finding_of(const SmokeResult& result) {
   auto hint = last_words_of(result.output);
   if (result.found) hint.insert(0, "It passes in another build. ");
   if (result.start == Start::jit)
-    hint.insert(0, fmt::format("It ran by JIT, so code that asks for the device's properties sees the {}. ", result.card));
+    hint.insert(0,
+                fmt::format("It ran by JIT, so code that asks for the device's properties sees the {}. ", result.card));
   auto finding = make_finding(result.kind.value_or("wrong-result"), Severity::error, result.reason.value_or(""), hint);
   // The same test may crash in one build and end with another status in the next.
   finding.fingerprint = fingerprint_of(finding, result.name);

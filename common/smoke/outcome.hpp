@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/result.hpp"
 #include <span>
+#include "common/result.hpp"
 
 namespace cufarm::smoke {
 

@@ -46,7 +46,7 @@ struct SmokeSettings {
   std::vector<SmokeTest> tests;
   bool require_all = false;
   std::vector<Sm> required_sms;
-  int wait = 1800;  ///< seconds for which a build that must run on a GPU waits while none fits
+  int wait = 1800;        ///< seconds for which a build that must run on a GPU waits while none fits
   int time_budget = 300;  ///< seconds for the tests that are found in one build, when none is named
 
   /// Whether this cell, or with no SM this shipped build, must run on a GPU.

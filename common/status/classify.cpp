@@ -10,6 +10,7 @@
 #include "common/finding_kinds.hpp"
 #include "common/status/blame.hpp"
 #include "common/status/minimum.hpp"
+#include "common/status/nvcc_only.hpp"
 #include "common/text.hpp"
 
 namespace cufarm::status {
@@ -63,8 +64,8 @@ std::optional<Finding> foreign_compile_fault(const BuildTrace& trace) {
         "other-compiler",
         fmt::format("{} was compiled by {}, so not with the toolkit and target under test",
                     source.empty() ? "device code" : source, is_nvcc ? "another nvcc" : program),
-        "Only the nvcc on the PATH is retargeted, and in the sandbox the toolkit's usual paths lead to it too. "
-        "Have the build call that one, or leave this file out with build.targets.");
+        "Only the cell's compiler is retargeted, when it is called by its name or by the toolkit's usual paths. For a "
+        "build that calls clang, pass --cuda-compiler clang. Or leave this file out with build.targets.");
   }
   return std::nullopt;
 }
@@ -213,6 +214,8 @@ Classification classify(const BuildTrace& trace) {
   if (auto limit = limit_fault(trace))
     return {.faults = {std::move(*limit)}, .own_errors = Assessment(trace).own_errors()};
   if (auto transient = transient_fault(trace)) return {.faults = {std::move(*transient)}, .retry = true};
+  if (auto nvcc_only = written_for_nvcc(trace))
+    return {.status = Status::unsupported, .faults = {std::move(*nvcc_only)}};
   if (trace.fetch_failed) {
     return no_answer(fault("fetch", "the fetch step failed",
                            "Its output is in the log. A download that fails says nothing about the source."));

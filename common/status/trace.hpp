@@ -40,8 +40,9 @@ struct CallCounts {
   int failed = 0;
   int compiles = 0;
   int left_out = 0;  ///< those of the compiles that an exception leaves out
+  int by_nvcc = 0;   ///< those that the build gave to nvcc
 };
-BOOST_DESCRIBE_STRUCT(CallCounts, (), (begun, ended, failed, compiles, left_out))
+BOOST_DESCRIBE_STRUCT(CallCounts, (), (begun, ended, failed, compiles, left_out, by_nvcc))
 
 /// What the build looked for and didn't find, or found unusable. Paths in the source are relative to its root.
 struct Lookups {
@@ -79,6 +80,7 @@ struct BuildTrace {
   std::optional<Sm> sm;             ///< empty for the shipped build
   std::string system{kAutoSystem};  ///< the build system's name
 
+  CudaCompilerId cuda_compiler;
   int exit_code = 0;
   CallCounts calls;
   std::optional<std::string> limit;  ///< the one that stopped it: "its time limit of 7200 s"
@@ -106,8 +108,9 @@ struct BuildTrace {
   bool failed() const { return exit_code != 0 || calls.failed > 0; }
 };
 BOOST_DESCRIBE_STRUCT(BuildTrace, (),
-                      (toolkit, sm, system, exit_code, calls, limit, fetch_refused, fetch_failed, online, signals,
-                       foreign_compiles, foreign_header, farm_fault, output, errors, files, in_vain, whereabouts,
-                       inferred_packages, disk_full, inherited_limits, read_generated_code, read_device_code))
+                      (toolkit, sm, system, cuda_compiler, exit_code, calls, limit, fetch_refused, fetch_failed, online,
+                       signals, foreign_compiles, foreign_header, farm_fault, output, errors, files, in_vain,
+                       whereabouts, inferred_packages, disk_full, inherited_limits, read_generated_code,
+                       read_device_code))
 
 }  // namespace cufarm::status

@@ -34,8 +34,7 @@ ListingRun listing_run_for(const Call& call, store::Connection& db, const store:
   store::KernelReader reader(db);
   const auto kernel = named_kernel(call, reader, {&cell, 1});
   auto request = store::request_of(db, run.id);
-  request.matrix.toolkits = {cell.toolkit.name()};
-  request.matrix.host_compilers = {cell.host_compiler.key()};
+  request.matrix.narrow_to(cell);
   request.shipped = request.gpus = false;
   request.listing = {key, kernel.name, kernel.file};
   return {{.project = run.project,

@@ -138,7 +138,7 @@ void read_query(const http::Request& request, SubmitRequest& result) {
   for (const auto& [name, value] : request.query) {
     if (auto* axis = axis_named(submission.matrix, name)) {
       // A plus in a query decodes as a space, and people don't escape those of g++.
-      const bool is_compiler = axis == &submission.matrix.host_compilers;
+      const bool is_compiler = name.ends_with("_compiler");
       if (!value.empty()) axis->push_back(is_compiler ? text::replace_all(value, "g  ", "g++") : value);
     } else if (name != "filename" && !set_build_field(submission.build, name, value) &&
                !set_field(submission, name, value)) {

@@ -143,7 +143,7 @@ void Allocator::place(const UnplannedRun& run) {
 
 void Allocator::place(const WaitingBuilds& builds) {
   const auto serve = [&](std::span<const ToolkitOffer> offers) {
-    return compiler_for(builds.needs, offers).has_value();
+    return toolchain_for(builds.needs, offers).has_value();
   };
   if (serve(farm_.idle_toolkits)) return;
   const auto fit = [&](const PoolDemand& demand) { return serve(demand.toolkits()) ? 1 : 0; };

@@ -9,7 +9,7 @@ namespace cufarm::server {
 namespace {
 
 bool serves(const WorkerRegistry::Idle& group, const store::Demand& demand) {
-  return compiler_for(demand.needs, group.announcement->toolkits).has_value();
+  return toolchain_for(demand.needs, group.announcement->toolkits).has_value();
 }
 
 /// The lowest rank is served first.
@@ -43,7 +43,7 @@ std::optional<Assignment> Dispatcher::assign(std::span<const ToolkitOffer> offer
   const store::Demand* oldest = nullptr;
   const store::Demand* fairest = nullptr;
   for (const auto& demand : demands) {
-    if (!compiler_for(demand.needs, offers)) continue;
+    if (!toolchain_for(demand.needs, offers)) continue;
     if (oldest == nullptr) oldest = &demand;
     if (fairest == nullptr || rank_of(demand) < rank_of(*fairest)) fairest = &demand;
   }
@@ -52,7 +52,7 @@ std::optional<Assignment> Dispatcher::assign(std::span<const ToolkitOffer> offer
   const bool takes_oldest = fairest->next.job == oldest->oldest_job || must_take_oldest(*oldest, now);
   if (takes_oldest) skips_.erase(oldest->id);
   const auto& taken = takes_oldest ? *oldest : *fairest;
-  return Assignment{takes_oldest ? taken.oldest_job : taken.next.job, compiler_for(taken.needs, offers).value(),
+  return Assignment{takes_oldest ? taken.oldest_job : taken.next.job, toolchain_for(taken.needs, offers).value(),
                     parts_for(taken, demands, idle)};
 }
 

@@ -16,7 +16,7 @@ namespace cufarm::server {
 
 struct Assignment {
   store::Id job = 0;
-  HostCompiler compiler;
+  Toolchain toolchain;
   std::size_t parts = 1;  ///< the worker takes one of this many equal parts of the job's queued builds
 };
 

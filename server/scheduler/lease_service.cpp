@@ -124,7 +124,7 @@ bool LeaseService::note_report(Connection& db, const store::LeaseRecord& lease, 
   const bool others_can_build =
       std::ranges::any_of(context_.workers.workers(), [&](const WorkerRegistry::Worker& other) {
         const auto& offer = *other.announcement;
-        return offer.worker != lease.worker && compiler_for(job, offer.toolkits) &&
+        return offer.worker != lease.worker && toolchain_for(job, offer.toolkits) &&
                !quarantine_.period_of(offer.worker, context_.now());
       });
   const auto reason = report.findings.empty() ? "a fault of the farm" : report.findings.front().message;

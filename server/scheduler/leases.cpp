@@ -90,7 +90,7 @@ Claim<proto::BuildLease> Leases::claim(const proto::LeaseRequest& worker, const 
   const auto record = open(worker, assignment.job, lease);
   const auto run = store::get_run(db_, record.run);
   const auto plan = store::plan_of(db_, run.id).value();
-  lease.host_compiler = assignment.compiler;
+  static_cast<Toolchain&>(lease) = assignment.toolchain;
   lease.snapshot = run.snapshot;
   lease.base_snapshot = base_snapshot(run.id);
   lease.network =
@@ -115,7 +115,7 @@ Claim<proto::BuildLease> Leases::claim(const proto::LeaseRequest& worker, const 
   if (!lease.alone) std::erase_if(builds, is_on_last_attempt);
   builds.resize(lease.alone ? 1 : (builds.size() + assignment.parts - 1) / assignment.parts);
   for (const auto& build : builds) {
-    store::assign_build(db_, build.id, record.id, assignment.compiler);
+    store::assign_build(db_, build.id, record.id, assignment.toolchain);
     lease.tasks.push_back({build.key, build.sm});
     lease.refresh |= build.refresh;
   }

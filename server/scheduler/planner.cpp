@@ -102,8 +102,8 @@ void Planner::plan_waiting_runs() {
 }
 
 std::optional<std::string> missing_worker(const store::Job& job, std::span<const ToolkitOffer> offers) {
-  if (job.queued == 0 || compiler_for(job, offers)) return std::nullopt;
-  return worker_needed(job.toolkit, job.host_compiler.key());
+  if (job.queued == 0 || toolchain_for(job, offers)) return std::nullopt;
+  return worker_needed(job);
 }
 
 std::vector<ToolkitVersion> wanted_toolkits(Connection& db, std::span<const ToolkitOffer> offers) {
@@ -141,7 +141,7 @@ std::vector<std::string> waiting_for(store::Connection& db, const store::RunReco
     if (worker && std::ranges::count(missing, *worker) == 0) missing.push_back(*worker);
   };
   for (auto& job : store::jobs_of(db, run.id)) {
-    if (compiler_for(job, offers)) continue;
+    if (toolchain_for(job, offers)) continue;
     job.queued += static_cast<int>(store::joined_builds(db, job.id).size());
     add(missing_worker(job, offers));
   }

@@ -62,7 +62,7 @@ void Scheduler::add_install_news(std::vector<std::string>& waiting_for) {
   const std::scoped_lock lock(news_mutex_);
   for (auto& need : waiting_for) {
     for (const auto& [toolkit, news] : install_news_) {
-      if (need == worker_needed(toolkit, "")) need += " (" + news + ")";
+      if (need == worker_needed(toolkit, {})) need += " (" + news + ")";
     }
   }
 }

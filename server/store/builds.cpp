@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <utility>
-#include "server/store/kernels.hpp"
 #include "common/smoke/across_builds.hpp"
+#include "server/store/kernels.hpp"
 
 namespace cufarm::server::store {
 namespace {
@@ -127,8 +127,9 @@ bool has_pending_builds(Connection& db, Id run) {
   return db.has("SELECT id FROM builds WHERE run_id = ? AND status = 'pending' LIMIT 1", run);
 }
 
-void assign_build(Connection& db, Id build, Id lease, const HostCompiler& compiler) {
-  db.run("UPDATE builds SET lease_id = ?, host_compiler = ? WHERE id = ?", lease, compiler, build);
+void assign_build(Connection& db, Id build, Id lease, const Toolchain& toolchain) {
+  db.run("UPDATE builds SET lease_id = ?, host_compiler = ?, cuda_compiler = ? WHERE id = ?", lease,
+         toolchain.host_compiler, toolchain.cuda_compiler, build);
 }
 
 void requeue_build(Connection& db, Id build) { db.run("UPDATE builds SET lease_id = NULL WHERE id = ?", build); }

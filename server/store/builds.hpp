@@ -58,7 +58,7 @@ std::map<Status, int> count_builds(Connection& db, Id run);
 bool has_pending_builds(Connection& db, Id run);
 
 /// `compiler` is the worker's exact release of the planned host compiler.
-void assign_build(Connection& db, Id build, Id lease, const HostCompiler& compiler);
+void assign_build(Connection& db, Id build, Id lease, const Toolchain& toolchain);
 void requeue_build(Connection& db, Id build);
 void count_fault(Connection& db, Id build);
 void end_build(Connection& db, Id build, const proto::TaskReport& report, const std::optional<std::string>& log);

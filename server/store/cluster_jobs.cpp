@@ -18,8 +18,7 @@ static void read_row(Query& row, ClusterJob& job) {
 }
 
 static void read_row(Query& row, WaitingBuilds& waiting) {
-  auto& needs = waiting.needs;
-  row.read(needs.platform, needs.toolkit, needs.host_compiler, waiting.jobs, waiting.builds, waiting.newest_run);
+  row.read(Columns<Toolchain>{waiting.needs}, waiting.jobs, waiting.builds, waiting.newest_run);
 }
 
 static void read_row(Query& row, WaitingSmoke& waiting) { row.read(waiting.needs, waiting.tasks); }
@@ -57,9 +56,9 @@ std::vector<ClusterJob> cluster_jobs_ended_between(Connection& db, Time from, Ti
 
 std::vector<WaitingBuilds> waiting_builds(Connection& db) {
   return db.all<WaitingBuilds>(
-      "SELECT j.platform, j.toolkit, j.host_compiler, count(*), sum(j.queued), max(r.created_at)"
+      "SELECT j.platform, j.toolkit, j.host_compiler, j.cuda_compiler, count(*), sum(j.queued), max(r.created_at)"
       " FROM jobs j CROSS JOIN runs r ON r.id = j.run_id WHERE j.queued > 0"
-      " GROUP BY j.platform, j.toolkit, j.host_compiler ORDER BY min(j.id)");
+      " GROUP BY j.platform, j.toolkit, j.host_compiler, j.cuda_compiler ORDER BY min(j.id)");
 }
 
 std::vector<WaitingSmoke> waiting_smoke(Connection& db) {

@@ -30,7 +30,7 @@ static void read_row(Query& row, Demand& demand) {
 
 std::vector<Demand> demands(Connection& db) {
   auto found = db.all<Demand>(
-      "SELECT d.id, d.platform, d.toolkit, d.host_compiler, d.scheduled, d.jobs, j.id, r.created_at,"
+      "SELECT d.id, d.platform, d.toolkit, d.host_compiler, d.cuda_compiler, d.scheduled, d.jobs, j.id, r.created_at,"
       " t.project_id, t.leases, t.last_lease,"
       " (SELECT min(id) FROM jobs WHERE project_id = t.project_id AND demand_id = d.id AND queued > 0)"
       " FROM demands d"

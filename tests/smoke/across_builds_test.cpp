@@ -31,7 +31,8 @@ Cell cell_after(const std::string& toolkit, int sm, const SmokeTest& test, const
 
 Cell cell_with_cases(int sm, std::vector<smoke::TestCase> cases, const SmokeTest& test = kFoundRunner) {
   const bool fails = std::ranges::any_of(cases, [](const auto& one) { return one.ending != Ending::passed; });
-  return cell_after("12.9", sm, test, {.code = fails ? 8 : 0, .output = "Errors while running CTest", .cases = std::move(cases)});
+  return cell_after("12.9", sm, test,
+                    {.code = fails ? 8 : 0, .output = "Errors while running CTest", .cases = std::move(cases)});
 }
 
 Run run_with(std::vector<Cell> cells) {
@@ -71,7 +72,8 @@ TEST_CASE("A found test's timeout counts only where it is far quicker elsewhere,
   CHECK(beside(100, stopped) == "fail pass");
   CHECK(beside(30'000, stopped) == "not-run pass");
   CHECK(beside(100, cell_after("12.9", 75, kFoundRunner, {.code = 139})) == "fail pass");
-  CHECK(beside(100, cell_with_cases(75, {{"sum", Ending::failed, "ModuleNotFoundError: No module named 'a'"}})) == "not-run pass");
+  CHECK(beside(100, cell_with_cases(75, {{"sum", Ending::failed, "ModuleNotFoundError: No module named 'a'"}})) ==
+        "not-run pass");
 }
 
 TEST_CASE("A test that passed on the base blocks under each policy, and one that is removed doesn't") {
@@ -92,15 +94,18 @@ TEST_CASE("A named runner's tests each have a result, and a newly failing one bl
   CHECK(kinds_of(base.cells[0].findings) == "error wrong-result");
   CHECK(gate::judge(base, &base, {.policy = Policy::no_regressions}).outcome == Verdict::pass);
   const auto change = run_with({cell_with_cases(75, {{"a", Ending::failed}, {"b"}, {"c", Ending::failed}}, named)});
-  CHECK(gate::judge(change, &base, {.policy = Policy::no_regressions}).reason.starts_with("breaks the smoke test 'unit: c'"));
+  CHECK(gate::judge(change, &base, {.policy = Policy::no_regressions})
+            .reason.starts_with("breaks the smoke test 'unit: c'"));
 }
 
 TEST_CASE("Drift is reported where the numbers part, among the cells and from the base") {
   const auto printing = [](const std::string& toolkit, int sm, const std::string& sum) {
-    return cell_after(toolkit, sm, kWithDrift, {.output = "On sm_" + std::to_string(sm) + " the sum is " + sum + ".\n"});
+    return cell_after(toolkit, sm, kWithDrift,
+                      {.output = "On sm_" + std::to_string(sm) + " the sum is " + sum + ".\n"});
   };
   const auto boundary = [](const Run& run) { return diagnosis::causes_of(run.cells, run.shipped).at(0).boundary; };
-  const auto by_sm = run_with({printing("12.9", 70, "0"), printing("12.9", 75, "nan"), printing("12.9", 80, "256.1"), printing("12.9", 90, "256")});
+  const auto by_sm = run_with({printing("12.9", 70, "0"), printing("12.9", 75, "nan"), printing("12.9", 80, "256.1"),
+                               printing("12.9", 90, "256")});
   CHECK(smoke_of(by_sm) == "fail fail pass pass");
   CHECK(boundary(by_sm) == "differs below sm_80");
   CHECK_THAT(by_sm.cells[0].findings.at(0).hint, ContainsSubstring("number 1 is 0, and not 256"));
@@ -114,7 +119,8 @@ TEST_CASE("Drift is reported where the numbers part, among the cells and from th
 }
 
 TEST_CASE("Numbers are read as programs print them") {
-  CHECK(text::join(smoke::numbers_in("x=-1.5e-3,[2;+.5]\r\nv1.2.3 sm_75 0x10 -inf 7."), " ") == "-1.5e-3 2 +.5 0x10 -inf 7");
+  CHECK(text::join(smoke::numbers_in("x=-1.5e-3,[2;+.5]\r\nv1.2.3 sm_75 0x10 -inf 7."), " ") ==
+        "-1.5e-3 2 +.5 0x10 -inf 7");
 }
 
 }  // namespace

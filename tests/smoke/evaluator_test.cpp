@@ -208,8 +208,7 @@ TEST_CASE("A test that didn't really run is neither a pass nor the project's fai
     return std::string(name_of(evaluator.outcome().status));
   };
   const SmokeTest plain{.name = "t", .command = "t"};
-  CHECK(status_of(plain, {.cases = smoke::read_ctest_output("1/1 Test #1: gpu ...***Skipped 0.0 sec\n")}) ==
-        "not-run");
+  CHECK(status_of(plain, {.cases = smoke::read_ctest_output("1/1 Test #1: gpu ...***Skipped 0.0 sec\n")}) == "not-run");
   CHECK(status_of(plain, {.code = 1, .output = "ImportError: libcudnn.so.9: cannot open shared object file"}) ==
         "error");
   CHECK(status_of(plain, {.code = 1, .output = "cudaErrorCallRequiresNewerDriver"}) == "not-run");

@@ -83,9 +83,9 @@ TEST_CASE("plan: a job holds the cells of one toolchain, variant and RDC mode") 
   CHECK(keys_of(plan.jobs[1].tasks) == Words{"linux-x86_64:12.9:gcc-12:g:50:on", "linux-x86_64:12.9:gcc-12:g:86:on"});
   CHECK(plan.jobs[1].build.nvcc_flags == Words{"-G"});
   CHECK_FALSE(plan.jobs[2].tasks.at(0).sm);
-  CHECK(compiler_for(plan.jobs[0], std::array{offer("12.9", {"gcc 13.1.0", "gcc 12.4.0"})}));
-  CHECK_FALSE(compiler_for(plan.jobs[0], std::array{offer("12.9", {"gcc 13.1.0"})}));
-  CHECK_FALSE(compiler_for(plan.jobs[0], std::array{offer("13.0")}));
+  CHECK(toolchain_for(plan.jobs[0], std::array{offer("12.9", {"gcc 13.1.0", "gcc 12.4.0"})}));
+  CHECK_FALSE(toolchain_for(plan.jobs[0], std::array{offer("12.9", {"gcc 13.1.0"})}));
+  CHECK_FALSE(toolchain_for(plan.jobs[0], std::array{offer("13.0")}));
 }
 
 TEST_CASE("plan: a target that a toolkit lacks is unsupported, and says which toolkit has it") {

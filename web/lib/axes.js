@@ -4,7 +4,9 @@
 
 /**
  * Where a build lies in the matrix. A shipped build has no SM and no RDC mode.
- * @typedef {{platform: string, toolkit: string, host_compiler: string, variant: string, rdc?: ?string}} Configuration
+ * @typedef {{
+ *   platform: string, toolkit: string, host_compiler: string, cuda_compiler: string, variant: string, rdc?: ?string,
+ * }} Configuration
  * @typedef {Configuration & {key: string, sm?: ?string}} BuildKey
  */
 
@@ -34,6 +36,12 @@
  */
 const compilerKey = (compiler) => compiler.replace(/ (\d+).*/, "-$1");
 
+/**
+ * The CUDA compilers beside nvcc that can use a toolkit.
+ * @param {Offer} offer
+ */
+export const usableCompilers = ({ cuda_compilers }) => cuda_compilers.flatMap(({ compiler, refusal }) => (refusal ? [] : compiler));
+
 /** @type {Axis[]} */
 export const AXES = [
   {
@@ -55,6 +63,19 @@ export const AXES = [
       legend: "Host compilers",
       fallback: "one for each toolkit",
       values: (offers) => offers.flatMap((offer) => offer.host_compilers.map(compilerKey)),
+      spell: compilerKey,
+      last: true,
+    },
+  },
+  {
+    name: "cuda_compiler",
+    filter: "CUDA compiler",
+    describe: (compiler) => compiler !== "nvcc" && `by ${compiler}`,
+    request: {
+      list: "cuda_compilers",
+      legend: "CUDA compilers",
+      fallback: "nvcc",
+      values: (offers) => ["nvcc", ...offers.flatMap(usableCompilers).map(compilerKey)],
       spell: compilerKey,
       last: true,
     },
@@ -93,4 +114,8 @@ export const LISTED_AXES = AXES.flatMap(({ request, ...axis }) => (request ? [{ 
  * @param {Configuration | undefined} build
  * @param {{name: string}} axis
  */
-export const valueOn = (build, { name }) => /** @type {Record<string, ?string> | undefined} */ (build)?.[name] ?? "";
+export function valueOn(build, { name }) {
+  const value = /** @type {Record<string, ?string> | undefined} */ (build)?.[name] ?? "";
+  // nvcc's version is the toolkit's.
+  return name === "cuda_compiler" && value.startsWith("nvcc") ? "nvcc" : value;
+}

@@ -147,7 +147,12 @@
 
 /** @typedef {{sm: string, generation: string, cards: string[]}} Gpu */
 /** @typedef {{gpus: Gpu[], releases: {version: string}[]}} Catalogue */
-/** @typedef {{platform: string, version: string, sms: string[], host_compilers: string[]}} Offer */
+/**
+ * @typedef {{
+ *   platform: string, version: string, sms: string[], host_compilers: string[],
+ *   cuda_compilers: {compiler: string, refusal: ?string}[],
+ * }} Offer
+ */
 
 /**
  * @typedef {object} FarmWorker

@@ -1,4 +1,5 @@
 import { get } from "../lib/api.js";
+import { usableCompilers } from "../lib/axes.js";
 import { h, joined } from "../lib/dom.js";
 import { poll } from "../lib/live.js";
 import { distinct } from "../lib/lists.js";
@@ -17,8 +18,10 @@ import { gpuLine } from "../parts/smoke.js";
 /** @import {View} from "../lib/view.js" */
 
 /** @param {Offer} offer */
-function offerLine({ version, sms, host_compilers }) {
-  return h("div", {}, `CUDA ${version} `, muted(`sm_${sms[0]} to sm_${sms.at(-1)} · ${host_compilers.join(", ")}`));
+function offerLine(offer) {
+  const { version, sms, host_compilers } = offer;
+  const others = usableCompilers(offer).map((compiler) => ` · also by ${compiler}`).join("");
+  return h("div", {}, `CUDA ${version} `, muted(`sm_${sms[0]} to sm_${sms.at(-1)} · ${host_compilers.join(", ")}${others}`));
 }
 
 /** @param {FarmWorker} worker */

@@ -131,6 +131,7 @@ Inference::Terms terms_for(const BuildContext& context, const proto::BuildLease&
     throw FarmFault(fmt::format("this worker has no CUDA {} with {}", lease.toolkit.name(), lease.host_compiler.key()));
   }
   return {.spec = {.toolkit = &*toolkit,
+                   .cuda_compiler = lease.cuda_compiler,
                    .host_compiler = *compiler,
                    .settings = lease.build,
                    .sm = sm,

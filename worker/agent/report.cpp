@@ -63,7 +63,7 @@ void list_calls(const Build& build, proto::TaskReport& report) {
     for (const auto& call : build.outcome().calls) {
       if (call.probe || call.failed() != failed) continue;
       if (!call.left_out && !call.kept_targets) files.merge(sources_of(build, call));
-      auto command = build.spec().cuda_compiler + " " + text::shell_line(call.ran);
+      auto command = call.program + " " + text::shell_line(call.ran);
       bytes += command.size();
       if (bytes <= kMostCommandBytes) report.commands.push_back(std::move(command));
     }

@@ -11,6 +11,7 @@
 #include "common/text.hpp"
 #include "worker/cache/stand_ins.hpp"
 #include "worker/cache/toolchain.hpp"
+#include "worker/nvcc/rewrite.hpp"
 #include "worker/toolkit/installation.hpp"
 
 namespace cufarm::worker {
@@ -241,15 +242,15 @@ fs::path start_folder_in(const Workspace& workspace, const BuildSpec& spec) {
 
 RecipeInputs recipe_inputs(const Workspace& workspace, const BuildSpec& spec) {
   const auto& compiler = cuda_compiler(spec.cuda_compiler);
-  return {
-      .settings = spec.settings,
-      .toolkit = spec.toolkit->version,
-      .sm = spec.sm,
-      .products = workspace.seen(kProductFolder),
-      .parallel = spec.parallel,
-      .compiler = spec.cuda_compiler,
-      .relocatable = spec.rdc == Rdc::project ? compiler.turns_rdc_on(spec.settings.nvcc_flags) : spec.rdc == Rdc::on,
-      .downloaded = spec.downloads.has_value()};
+  return {.settings = spec.settings,
+          .toolkit = spec.toolkit->version,
+          .sm = spec.sm,
+          .products = workspace.seen(kProductFolder),
+          .parallel = spec.parallel,
+          .compiler = std::string(compiler.program),
+          .relocatable = spec.rdc == Rdc::project ? nvcc::is_relocatable(nvcc::parse(spec.settings.nvcc_flags))
+                                                  : spec.rdc == Rdc::on,
+          .downloaded = spec.downloads.has_value()};
 }
 
 std::optional<CompilerCall> call_compiler(const Workspace& workspace, const BuildSpec& spec,
@@ -257,7 +258,8 @@ std::optional<CompilerCall> call_compiler(const Workspace& workspace, const Buil
   const BuildSandbox sandbox(workspace, spec);
   const auto& stage = sandbox.stage;
   // The build may have removed the folder since, which is no fault of the sandbox's.
-  Sandbox::Launch launch{.argv = {"/usr/bin/env", "--chdir", cwd, "--", stage.seen(kToolkitBin / spec.cuda_compiler)},
+  Sandbox::Launch launch{.argv = {"/usr/bin/env", "--chdir", cwd, "--",
+                                  stage.seen(kToolkitBin / cuda_compiler(spec.cuda_compiler).program)},
                          .cwd = "/",
                          .env = stage.variables};
   launch.argv.insert(launch.argv.end(), arguments.begin(), arguments.end());

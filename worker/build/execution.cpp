@@ -29,6 +29,7 @@ status::CallCounts count_calls(const std::vector<CompilerCall>& calls, int begun
     const bool compiles = call.step == CompilerCall::Step::compile && !call.probe;
     counts.failed += call.failed() ? 1 : 0;
     counts.compiles += compiles ? 1 : 0;
+    counts.by_nvcc += compiles && call.program == "nvcc" ? 1 : 0;
     counts.left_out += compiles && call.left_out ? 1 : 0;
   }
   return counts;
@@ -167,6 +168,7 @@ status::BuildTrace trace_of(const Workspace& workspace, const BuildSpec& spec, c
   status::BuildTrace trace{.toolkit = spec.toolkit->version,
                            .sm = spec.sm,
                            .system = spec.settings.system,
+                           .cuda_compiler = spec.cuda_compiler,
                            .exit_code = execution.exit_code,
                            .calls = count_calls(outcome.calls, execution.calls_begun),
                            .limit = execution.limit,

@@ -26,13 +26,14 @@ bool targets_local_gpu(const CompilerCall& call, Sm card) {
   });
 }
 
+/// nvcc counts in any cell, so that a build which is only for it is run, and says so.
 BuildPlan read_plan(const std::string& printed, const std::string& compiler) {
-  static const diagnosis::Pattern cuda_source(R"(\.cu\b|-x[ =]?cu\b)");
+  static const diagnosis::Pattern cuda_source(R"(\.cu\b|-x[ =]?cu(?:da)?\b)");
   static const diagnosis::Pattern no_target(R"((?:[=\s;"\[](?:sm|compute)_|-arch=)(?:$|[\s,;"'\]]))");
   const auto commands = text::replace_all(printed, "\\\n", " ");
   BuildPlan plan;
   for (const auto line : text::lines(commands)) {
-    const auto call = diagnosis::find_word(line, compiler);
+    const auto call = std::min(diagnosis::find_word(line, compiler), diagnosis::find_word(line, "nvcc"));
     plan.compiles += call != std::string_view::npos && cuda_source.found_in(line.substr(call)) ? 1 : 0;
     plan.lacks_target |= no_target.found_in(line);
   }
@@ -157,7 +158,7 @@ class Steps {
   std::string plan(Depth depth) {
     if (!goes_on()) return {};
     auto dry_run = sandbox_.run(recipe_.plan, deadline_);
-    outcome_.plan = read_plan(dry_run.output, spec_.cuda_compiler);
+    outcome_.plan = read_plan(dry_run.output, spec_.cuda_compiler.family);
     outcome_.only_planned = depth == Depth::plan || !outcome_.plan->is_usable();
     // Make asks its questions in a dry run too.
     if (outcome_.only_planned && outcome_.plan->compiles == 0 && recipe_.configure.empty()) {

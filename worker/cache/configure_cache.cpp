@@ -25,9 +25,9 @@ ConfigureCache::ConfigureCache(const Workspace& workspace, const BuildSpec& spec
                                const std::optional<CompilerDigests>& digests)
     : context_(workspace.context()) {
   if (!digests || spec.online || spec.downloads || !spec.settings.fetch.empty()) return;
-  auto facts =
-      fmt::format("configure {} {} {} {} {} {}", digests->toolchain, system_digest(context_.worker.home),
-                  proto::encode(spec.settings), name_of(spec.rdc), spec.keeps_specific_targets, spec.cuda_compiler);
+  auto facts = fmt::format("configure {} {} {} {} {} {}", digests->toolchain, system_digest(context_.worker.home),
+                           proto::encode(spec.settings), name_of(spec.rdc), spec.keeps_specific_targets,
+                           spec.cuda_compiler.key());
   for (const auto& tool : spec.tools) facts += tool.program.native() + '\0';
   for (const auto& path : spec.toolkit_paths) facts += path.native() + '\0';
   for (const auto& [from, to] : spec.retarget) facts += from.name() + ' ' + (to ? to->name() : "") + '\0';

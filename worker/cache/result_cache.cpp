@@ -55,7 +55,10 @@ std::optional<std::string> ResultCache::describe_machine() const try {
   const auto toolkit = std::ranges::find(context_.toolkits, lease_.toolkit, &Toolkit::version);
   const auto* compiler = toolkit == context_.toolkits.end() ? nullptr : toolkit->find_compiler(lease_.host_compiler);
   if (compiler == nullptr) return std::nullopt;
-  BuildSpec spec{.toolkit = &*toolkit, .host_compiler = *compiler, .settings = lease_.build};
+  BuildSpec spec{.toolkit = &*toolkit,
+                 .cuda_compiler = lease_.cuda_compiler,
+                 .host_compiler = *compiler,
+                 .settings = lease_.build};
   if (Provisioner(context_, {}).provide(spec)) return std::nullopt;
   auto machine =
       toolchain_digest(context_.worker.home, spec) + system_digest(context_.worker.home) + describe_worker(context_);

@@ -44,9 +44,8 @@ std::string digest_compiler(const os::EntryStore& memo, const InstalledCompiler&
 CompilerDigests digests_of(const fs::path& home, const BuildSpec& spec) {
   const auto memo = digest_memo(home);
   const auto host = content_digest(memo, "/proc/self/exe") + digest_compiler(memo, spec.host_compiler);
-  auto all = host + digest_toolkit(memo, spec.toolkit->layout);
-  for (const auto& file : cuda_compiler(spec.cuda_compiler).own_files(spec.toolkit->layout))
-    all += content_digest(memo, file);
+  auto all = host + spec.cuda_compiler.key() + digest_toolkit(memo, spec.toolkit->layout);
+  for (const auto& file : cuda_compiler(spec.cuda_compiler).own_files(spec)) all += content_digest(memo, file);
   if (const auto& environment = spec.environment) {
     all += is_system(environment->prefix) ? "system" : content_digest(memo, environment->prefix);
     if (environment->interpreter) all += digest_installation(memo, *environment->interpreter);

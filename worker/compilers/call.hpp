@@ -15,6 +15,7 @@ struct CompilerCall {
   enum class Step { compile, device_link, link, other };
 
   Step step = Step::other;  ///< a call that compiles and then links is a `compile`
+  std::string program = "nvcc";
   fs::path cwd;
   Words asked;                    ///< the project's arguments, with options files and flag variables expanded
   Words ran;                      ///< the arguments that the compiler was given

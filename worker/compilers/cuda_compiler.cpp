@@ -7,12 +7,18 @@
 namespace cufarm::worker {
 
 extern const CudaCompiler kNvcc;
+extern const CudaCompiler kClang;
 
-const CudaCompiler& cuda_compiler(std::string_view name) {
-  for (const auto* compiler : {&kNvcc}) {
-    if (compiler->name == name) return *compiler;
+std::span<const CudaCompiler* const> cuda_compilers() {
+  static constexpr std::array all{&kNvcc, &kClang};
+  return all;
+}
+
+const CudaCompiler& cuda_compiler(const CudaCompilerId& id) {
+  for (const auto* compiler : cuda_compilers()) {
+    if (compiler->family == id.family) return *compiler;
   }
-  throw FarmFault(fmt::format("this worker has no CUDA compiler named {}", name));
+  throw FarmFault(fmt::format("this worker has no CUDA compiler named {}", id.family));
 }
 
 }  // namespace cufarm::worker

@@ -53,17 +53,17 @@ struct CompilerSetup {
 struct CudaCompiler {
   using Words = std::vector<std::string>;
 
-  std::string_view name;  ///< also its program's, in kToolkitBin
-  Words flag_variables;   ///< from which it takes further arguments
-  Words self_test;        ///< with `-o FILE`, these arguments compile and link an empty source
+  std::string_view family;
+  std::string_view program;    ///< in kToolkitBin
+  Words flag_variables;        ///< from which it takes further arguments
+  Words self_test;             ///< with `-o FILE`, these arguments compile and link an empty source
+  bool shares_builds = false;  ///< whether one build can give the results of several SMs
 
-  /// Asks for the toolkit's version and SMs, and which of the `hosts` it accepts. Throws BadInput without an answer.
-  Toolkit (*describe)(const Prober& prober, const Layout& layout, std::span<const InstalledCompiler> hosts);
-  /// Why it refuses a host compiler, in its own words. Nothing when it accepts it.
-  std::optional<std::string> (*refusal)(const Prober& prober, const Layout& layout, const fs::path& cxx);
-  /// The files that identify it in cache keys, beside those of the toolkit and the host compiler.
-  std::vector<fs::path> (*own_files)(const Layout& layout);
-  bool (*turns_rdc_on)(const Words& flags);
+  /// Asks those of the machine's C++ compilers that are of this family what they take of the toolkit. Null for nvcc.
+  std::vector<InstalledCudaCompiler> (*describe)(const Prober& prober, const Toolkit& toolkit,
+                                                 std::span<const InstalledCompiler> candidates);
+  /// The files and folders that identify it in cache keys, beside those of the toolkit and the host compiler.
+  std::vector<fs::path> (*own_files)(const BuildSpec& spec);
   /// Changes a call so that it leaves only this source's `.ptx` and `.cubin`, with line numbers, in `folder`.
   Words (*listing_arguments)(const Words& asked, const fs::path& source, const fs::path& cwd, const fs::path& folder);
 
@@ -72,7 +72,9 @@ struct CudaCompiler {
   std::unique_ptr<CallJournal> (*place)(Stage& stage, const BuildSpec& spec, const CompilerSetup& setup);
 };
 
-/// Throws FarmFault for an unknown name.
-const CudaCompiler& cuda_compiler(std::string_view name);
+std::span<const CudaCompiler* const> cuda_compilers();
+
+/// Throws FarmFault for an unknown family.
+const CudaCompiler& cuda_compiler(const CudaCompilerId& id);
 
 }  // namespace cufarm::worker

@@ -11,7 +11,7 @@
 #include "common/error.hpp"
 #include "common/gpus.hpp"
 #include "common/text.hpp"
-#include "worker/compilers/cuda_compiler.hpp"
+#include "worker/compilers/nvcc.hpp"
 #include "worker/compilers/shim_journal.hpp"
 #include "worker/nvcc/passes.hpp"
 #include "worker/toolkit/installation.hpp"
@@ -43,27 +43,6 @@ Sm default_target_of(const Prober& prober, const Toolkit& toolkit) {
   if (const auto name = target.first(prober.ask(argv).output)) return Sm::parse(*name);
   const auto* release = find_release(toolkit.version);
   return release != nullptr ? release->default_sm : toolkit.sms.front();
-}
-
-std::optional<std::string> refusal_of(const Prober& prober, const Layout& layout, const fs::path& cxx) {
-  static const Pattern reason("(unsupported [^\n]*?)!? The nvcc flag");
-  const auto reply = prober.ask({cxx, "-E", "-x", "c++", "-o", "/dev/null", "-D__CUDACC__",
-                                 "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__", layout.include / "crt/host_config.h"});
-  if (reply.ok) return std::nullopt;
-  return reason.first(reply.output).value_or(std::string(text::trim(reply.output)));
-}
-
-Toolkit describe_nvcc(const Prober& prober, const Layout& layout, std::span<const InstalledCompiler> hosts) {
-  static const Pattern version(R"(release (\d+\.\d+))");
-  const auto banner = prober.ask({layout.nvcc, "--version"}).output;
-  const auto release = version.first(banner);
-  if (!release)
-    throw BadInput(fmt::format("{} doesn't give its version: {}", layout.nvcc.string(), text::trim(banner)));
-  Toolkit toolkit{.layout = layout, .version = ToolkitVersion::parse(*release), .sms = targets_of(prober, layout)};
-  for (const auto& host : hosts)
-    (refusal_of(prober, layout, host.cxx) ? toolkit.refused_host_compilers : toolkit.host_compilers).push_back(host);
-  toolkit.default_sm = default_target_of(prober, toolkit);
-  return toolkit;
 }
 
 // Placing nvcc and the shim.
@@ -140,20 +119,16 @@ nvcc::ShimConfig shim_config_for(const Stage& stage, const BuildSpec& spec, cons
 
 /// Sends each host link through the shim, which adds the device link that forced RDC needs.
 void intercept_links(Stage& stage, const BuildSpec& spec) {
-  const auto interceptor_of = [&](const fs::path& linker) {
-    const std::vector<std::string> words{stage.seen(kToolkitBin / "nvcc"), std::string(nvcc::kHostLinkFlag), linker};
-    return stage.write_script(fmt::format(R"(exec {} "$@")", text::shell_line(words)));
-  };
   const auto& host = spec.host_compiler;
   const auto folder = kFarmFolder / "link";
   if (host.collect2.empty()) {
-    stage.view.mounts.push_back({interceptor_of("/usr/bin/ld"), folder / "ld"});
+    stage.view.mounts.push_back({write_link_interceptor(stage, "/usr/bin/ld"), folder / "ld"});
     stage.variables["COMPILER_PATH"] = stage.seen(folder);
   }
   if (!stage.workspace().context().worker.sandbox) {
     if (host.collect2.empty()) return;
     if (!is_system(host.prefix)) throw FarmFault(fmt::format("forcing RDC with {} needs the sandbox", host.id.name()));
-    stage.view.mounts.push_back({interceptor_of(host.collect2), folder / "collect2"});
+    stage.view.mounts.push_back({write_link_interceptor(stage, host.collect2), folder / "collect2"});
     stage.variables["COMPILER_PATH"] = stage.seen(folder);
     return;
   }
@@ -165,7 +140,7 @@ void intercept_links(Stage& stage, const BuildSpec& spec) {
         continue;
       const auto real = folder / std::to_string(covered.size()) / "collect2";
       stage.view.mounts.push_back({compiler.collect2, real});
-      stage.view.overlays.push_back({interceptor_of(real), compiler.collect2});
+      stage.view.overlays.push_back({write_link_interceptor(stage, real), compiler.collect2});
     }
   }
 }
@@ -180,20 +155,6 @@ void cover_other_nvccs(Stage& stage, const BuildSpec& spec) {
   }
 }
 
-/// Without the sandbox a mount is only a link, so the stage's own folder has the same layout.
-void stand_in_for_measured_steps(Stage& stage, const Layout& layout) {
-  for (const auto name : nvcc::kMeasuredSteps) {
-    const auto& program = layout.tools.at(std::string(name));
-    const auto stand_in = stage.folder() / "bin" / name;
-    fs::create_directories(stand_in.parent_path());
-    fs::create_directories(stage.folder() / nvcc::kRealFolder);
-    fs::create_hard_link(stage.tools() / "cufarm_shim", stand_in);
-    fs::create_symlink(program, stage.folder() / nvcc::kRealFolder / name);
-    std::ranges::find(stage.view.mounts, kToolkitBin / name, &Mount::inside)->host = stand_in;
-    stage.view.mounts.push_back({program, kToolkitFolder / nvcc::kRealFolder / name});
-  }
-}
-
 Words listing_arguments(const Words& asked, const fs::path& source, const fs::path& cwd, const fs::path& folder) {
   auto arguments = nvcc::device_pass(nvcc::parse(asked), folder);
   std::erase_if(arguments,
@@ -203,7 +164,48 @@ Words listing_arguments(const Words& asked, const fs::path& source, const fs::pa
   return nvcc::words_of(arguments);
 }
 
-std::unique_ptr<CallJournal> place_nvcc(Stage& stage, const BuildSpec& spec, const CompilerSetup& setup) {
+}  // namespace
+
+std::optional<std::string> refusal_of(const Prober& prober, const Layout& layout, const fs::path& cxx) {
+  static const Pattern reason("(unsupported [^\n]*?)!? The nvcc flag");
+  const auto reply = prober.ask({cxx, "-E", "-x", "c++", "-o", "/dev/null", "-D__CUDACC__",
+                                 "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__", layout.include / "crt/host_config.h"});
+  if (reply.ok) return std::nullopt;
+  return reason.first(reply.output).value_or(std::string(text::trim(reply.output)));
+}
+
+Toolkit describe_toolkit(const Prober& prober, const Layout& layout, std::span<const InstalledCompiler> hosts) {
+  static const Pattern version(R"(release (\d+\.\d+))");
+  const auto banner = prober.ask({layout.nvcc, "--version"}).output;
+  const auto release = version.first(banner);
+  if (!release)
+    throw BadInput(fmt::format("{} doesn't give its version: {}", layout.nvcc.string(), text::trim(banner)));
+  Toolkit toolkit{.layout = layout, .version = ToolkitVersion::parse(*release), .sms = targets_of(prober, layout)};
+  toolkit.nvcc = Pattern(R"(, V(\d+(?:\.\d+)+))").first(banner).value_or(*release);
+  for (const auto& host : hosts)
+    (refusal_of(prober, layout, host.cxx) ? toolkit.refused_host_compilers : toolkit.host_compilers).push_back(host);
+  toolkit.default_sm = default_target_of(prober, toolkit);
+  return toolkit;
+}
+
+fs::path write_link_interceptor(Stage& stage, const fs::path& linker) {
+  const Words words{stage.seen(kToolkitBin / "nvcc"), std::string(nvcc::kHostLinkFlag), linker};
+  return stage.write_script(fmt::format(R"(exec {} "$@")", text::shell_line(words)));
+}
+
+/// Without the sandbox a mount is only a link, so the stage's own folder has the same layout.
+void stand_in_for_tool(Stage& stage, const Layout& layout, const std::string& name) {
+  const auto& program = layout.tools.at(name);
+  const auto stand_in = stage.folder() / "bin" / name;
+  fs::create_directories(stand_in.parent_path());
+  fs::create_directories(stage.folder() / nvcc::kRealFolder);
+  fs::create_hard_link(stage.tools() / "cufarm_shim", stand_in);
+  fs::create_symlink(program, stage.folder() / nvcc::kRealFolder / name);
+  std::ranges::find(stage.view.mounts, kToolkitBin / name, &Mount::inside)->host = stand_in;
+  stage.view.mounts.push_back({program, kToolkitFolder / nvcc::kRealFolder / name});
+}
+
+nvcc::ShimConfig place_nvcc(Stage& stage, const BuildSpec& spec, const CompilerSetup& setup) {
   const auto& layout = spec.toolkit->layout;
   auto& mounts = stage.view.mounts;
   mounts.push_back({layout.nvcc, kToolkitBin / "nvcc.real"});
@@ -213,25 +215,24 @@ std::unique_ptr<CallJournal> place_nvcc(Stage& stage, const BuildSpec& spec, con
   for (const auto name : std::initializer_list<std::string_view>{"nvcc", "nvcc.profile", nvcc::kShimConfigFile})
     mounts.push_back({stage.folder() / name, kToolkitBin / name});
 
-  stand_in_for_measured_steps(stage, layout);
+  for (const auto name : nvcc::kMeasuredSteps) stand_in_for_tool(stage, layout, std::string(name));
   cover_other_nvccs(stage, spec);
   if (spec.rdc == Rdc::on && !build_system(spec.settings.system).file_by_file) intercept_links(stage, spec);
   stage.variables["CUDACXX"] = stage.seen(kToolkitBin / "nvcc");
-  return shim_journal(stage, shim_config_for(stage, spec, setup));
+  return shim_config_for(stage, spec, setup);
 }
 
-}  // namespace
-
 extern const CudaCompiler kNvcc{
-    .name = "nvcc",
+    .family = "nvcc",
+    .program = "nvcc",
     .flag_variables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"},
     .self_test = {"-x", "cu", "/dev/null", "-shared", "-Xcompiler=-fPIC"},
-    .describe = describe_nvcc,
-    .refusal = refusal_of,
-    .own_files = [](const Layout& layout) { return std::vector{layout.nvcc, layout.cicc}; },
-    .turns_rdc_on = [](const Words& flags) { return nvcc::is_relocatable(nvcc::parse(flags)); },
+    .shares_builds = true,
+    .own_files =
+        [](const BuildSpec& spec) { return std::vector{spec.toolkit->layout.nvcc, spec.toolkit->layout.cicc}; },
     .listing_arguments = listing_arguments,
-    .place = place_nvcc,
+    .place = [](Stage& stage, const BuildSpec& spec,
+                const CompilerSetup& setup) { return shim_journal(stage, place_nvcc(stage, spec, setup)); },
 };
 
 }  // namespace cufarm::worker

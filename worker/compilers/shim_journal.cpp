@@ -66,9 +66,8 @@ void add_module_files(CompilerCall::Options& options, nvcc::Arguments arguments,
   }
 }
 
-CompilerCall::Options options_of(const CompilerCall& call, const nvcc::Arguments& asked) {
+CompilerCall::Options options_of(const CompilerCall& call, const nvcc::Arguments& asked, const nvcc::Arguments& ran) {
   static const Pattern empty_macro(R"(^(\w+)=(?:"")?$)");
-  const auto ran = nvcc::parse(call.ran);
   const auto* output = nvcc::find(asked, "output-file");
   CompilerCall::Options options{.output = output != nullptr ? output->value : "",
                                 .inputs = nvcc::inputs_of(ran),
@@ -93,8 +92,12 @@ CompilerCall::Options options_of(const CompilerCall& call, const nvcc::Arguments
 }
 
 CompilerCall call_from(nvcc::Record record) {
-  const auto arguments = nvcc::parse(record.asked);
-  CompilerCall call{.cwd = record.cwd,
+  const auto meaning_of = [&](const Words& words) {
+    return record.by_clang ? nvcc::clang::meaning_of(words) : nvcc::parse(words);
+  };
+  const auto arguments = meaning_of(record.asked);
+  CompilerCall call{.program = record.by_clang ? "clang++" : "nvcc",
+                    .cwd = record.cwd,
                     .asked = std::move(record.asked),
                     .ran = std::move(record.ran),
                     .code = record.code,
@@ -110,7 +113,7 @@ CompilerCall call_from(nvcc::Record record) {
     call.sources.push_back((call.cwd / source).lexically_normal());
   call.step = step_of(arguments, !call.sources.empty());
   call.probe = record.probe || is_query(arguments);
-  call.options = options_of(call, arguments);
+  call.options = options_of(call, arguments, meaning_of(call.ran));
   return call;
 }
 

@@ -111,7 +111,7 @@ std::string Inference::digest_build_files() const {
   static const diagnosis::Pattern build_file(kBuildFile);
   if (context_.cache == nullptr) return {};
   auto all = content_digest(digest_memo(context_.worker.home), "/proc/self/exe") + terms_.spec.toolkit->version.name() +
-             proto::encode(terms_.spec.settings);
+             terms_.spec.cuda_compiler.key() + proto::encode(terms_.spec.settings);
   const auto project = files_.view(terms_.spec.settings);
   for (const auto& file : project.files) {
     if (file.ends_with(".cu")) all += file;

@@ -95,6 +95,16 @@ Toolkit Installer::add_gcc(const Toolkit& toolkit, int major) const {
   return add_toolkit(home_, toolkit.layout.root, prefix / "bin" / (machine + "-conda-linux-gnu-g++"));
 }
 
+Toolkit Installer::add_cuda_compiler(const Toolkit& toolkit, const CudaCompilerChoice& choice) const {
+  constexpr int kUsualClang = 22;
+  // Plain `clang` asks for one that works.
+  if (const auto found = toolkit.offer().find(choice); found && (choice.major || !found->refusal)) return toolkit;
+  const auto package = fmt::format("clang-{}", choice.major.value_or(kUsualClang));
+  provide(package, {.title = package, .needed = {package}});
+  // Running workers notice a record that was written.
+  return add_toolkit(home_, toolkit.layout.root, std::nullopt);
+}
+
 Toolkit Installer::ensure_gcc(const Toolkit& toolkit) const {
   const auto is_gcc = [](const InstalledCompiler& compiler) { return compiler.id.family == "gcc"; };
   return std::ranges::any_of(toolkit.host_compilers, is_gcc) ? toolkit : add_gcc(toolkit, newest_accepted_gcc(toolkit));

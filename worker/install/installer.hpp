@@ -27,6 +27,9 @@ class Installer {
   /// Adds components' packages to a toolkit that `install` gave. The `wanted` ones may not exist for its release.
   void add_components(const Toolkit& toolkit, std::vector<std::string> needed, std::vector<std::string> wanted) const;
 
+  /// Installs a clang, which then serves every toolkit. Does nothing for nvcc, or for one that `toolkit` has found.
+  Toolkit add_cuda_compiler(const Toolkit& toolkit, const CudaCompilerChoice& choice) const;
+
   /// Gives an added toolkit a GCC that it accepts, unless it has one.
   Toolkit ensure_gcc(const Toolkit& toolkit) const;
 

@@ -9,7 +9,8 @@
 
 #include "common/os/environment.hpp"
 #include "proto/json.hpp"
-#include "worker/compilers/cuda_compiler.hpp"
+#include "worker/compilers/nvcc.hpp"
+#include "worker/install/conda.hpp"
 #include "worker/toolkit/layout.hpp"
 
 namespace cufarm::worker {
@@ -24,10 +25,29 @@ BOOST_DESCRIBE_STRUCT(ToolkitRecord, (), (root, host_compilers))
 
 Prober prober_of(const fs::path& home) { return Prober(toolkits_folder(home) / "probes"); }
 
-Toolkit describe(const Prober& prober, const ToolkitRecord& record) {
+std::vector<fs::path> installed_clangs(const fs::path& home) {
+  std::vector<fs::path> programs;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(toolkits_folder(home), absent)) {
+    const auto name = entry.path().filename();
+    if (name.native().starts_with("clang-") && conda::is_ours(entry)) programs.push_back(entry.path() / "bin" / name);
+  }
+  std::ranges::sort(programs);
+  return programs;
+}
+
+Toolkit describe(const fs::path& home, const ToolkitRecord& record) {
+  const auto prober = prober_of(home);
   std::vector<fs::path> compilers(record.host_compilers.begin(), record.host_compilers.end());
   for (auto& compiler : system_compilers()) compilers.push_back(std::move(compiler));
-  return cuda_compiler(kDefaultCudaCompiler).describe(prober, find_layout(record.root), prober.identify_all(compilers));
+  auto toolkit = describe_toolkit(prober, find_layout(record.root), prober.identify_all(compilers));
+  std::ranges::move(installed_clangs(home), std::inserter(compilers, compilers.begin()));
+  const auto candidates = prober.identify_all(compilers);
+  for (const auto* compiler : cuda_compilers()) {
+    if (compiler->describe != nullptr)
+      std::ranges::move(compiler->describe(prober, toolkit, candidates), std::back_inserter(toolkit.cuda_compilers));
+  }
+  return toolkit;
 }
 
 ToolkitRecord read_record(const fs::path& file) {
@@ -66,7 +86,7 @@ InstalledCompiler accepted_compiler(const Prober& prober, const Toolkit& toolkit
   }
   const auto compiler = prober.identify(cxx);
   if (!compiler) throw BadInput(fmt::format("{} isn't a working GCC or Clang C++ compiler", cxx.string()));
-  if (const auto refusal = cuda_compiler(kDefaultCudaCompiler).refusal(prober, toolkit.layout, cxx)) {
+  if (const auto refusal = refusal_of(prober, toolkit.layout, cxx)) {
     throw BadInput(fmt::format("CUDA {} refuses {}: {}", toolkit.version.name(), compiler->id.name(), *refusal));
   }
   return *compiler;
@@ -86,13 +106,12 @@ void join_compiler(const Prober& prober, std::vector<std::string>& paths, const 
 fs::path toolkits_folder(const fs::path& home) { return fs::weakly_canonical(fs::absolute(home) / "toolkits"); }
 
 std::vector<Toolkit> list_toolkits(const fs::path& home) {
-  const auto prober = prober_of(home);
   std::map<ToolkitVersion, Toolkit> by_version;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(toolkits_folder(home), error)) {
     if (entry.path().extension() != ".json") continue;
     try {
-      auto toolkit = describe(prober, read_record(entry.path()));
+      auto toolkit = describe(home, read_record(entry.path()));
       toolkit.added = true;
       by_version.try_emplace(toolkit.version, toolkit);
     } catch (const std::runtime_error& problem) {
@@ -101,7 +120,7 @@ std::vector<Toolkit> list_toolkits(const fs::path& home) {
   }
   for (const auto& place : usual_toolkit_places()) {
     try {
-      const auto toolkit = describe(prober, {.root = place});
+      const auto toolkit = describe(home, {.root = place});
       by_version.try_emplace(toolkit.version, toolkit);
     } catch (const BadInput& problem) {
       spdlog::warn("A toolkit is left out: {}", problem.what());
@@ -116,7 +135,7 @@ std::vector<Toolkit> list_toolkits(const fs::path& home) {
 Toolkit add_toolkit(const fs::path& home, const fs::path& folder, const std::optional<fs::path>& host_compiler) {
   const auto layout = find_layout(folder);
   const auto prober = prober_of(home);
-  const auto bare = describe(prober, {.root = layout.root});
+  const auto bare = describe(home, {.root = layout.root});
   const auto file = toolkits_folder(home) / (bare.version.name() + ".json");
 
   const auto lock = os::lock_file(toolkits_folder(home) / "records.lock", true);
@@ -128,7 +147,7 @@ Toolkit add_toolkit(const fs::path& home, const fs::path& folder, const std::opt
   }
   write_record(file, record);
 
-  auto toolkit = describe(prober, record);
+  auto toolkit = describe(home, record);
   toolkit.added = true;
   return toolkit;
 }

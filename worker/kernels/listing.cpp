@@ -14,7 +14,7 @@ namespace {
 /// A source may have thousands of kernels, so only this one's lines leave the sandbox. The first argument is its
 /// symbol.
 constexpr std::string_view kPtxOfKernel = R"(awk -v entry=".entry $1(" '
-  index($0, entry) { on = 1 } on || /^\t\.file/ { print } /^}/ { on = 0 }' ./*.ptx)";
+  index($0, entry) { on = 1 } on || /^\t\.file/ { print } /^}/ { on = 0 }' $(ls ./*.ptx ./*.s 2>/dev/null))";
 constexpr std::string_view kSassOfKernel =
     R"(nvdisasm --print-code --print-line-info ./*.cubin | awk -v section=".text.$1" '
   /^\/\/-+ / { on = $2 == section } on')";

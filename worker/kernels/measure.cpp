@@ -12,7 +12,7 @@ namespace {
 
 /// A step's input is named after its source, with a prefix if it is temporary.
 fs::path source_of(const CompilerCall& call, std::string input) {
-  static const RE2 around_stem(R"(^tmpxft_[\da-f_]+-\d+_|(?:\.compute_\w+)?\.ptx$)");
+  static const RE2 around_stem(R"(^tmpxft_[\da-f_]+-\d+_|(?:\.compute_\w+)?\.ptx$|-sm_\w+-\w+\.\w+$)");
   RE2::GlobalReplace(&input, around_stem, "");
   const auto named = std::ranges::find(call.sources, fs::path(input), &fs::path::stem);
   if (named != call.sources.end()) return *named;

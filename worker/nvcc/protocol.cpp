@@ -29,6 +29,13 @@ void visit_shim_config(auto& config, auto& visit) {
   visit(config.cache);
   visit(config.build);
   visit(config.may_race);
+  visit(config.clang.program);
+  visit(config.clang.flags);
+  visit(config.clang.cuda_flags);
+  visit(config.clang.old_driver);
+  visit(config.clang.has_linker_wrapper);
+  visit(config.clang.linker);
+  visit(config.clang.default_sm);
 }
 
 void visit_record(auto& record, auto& visit) {
@@ -46,6 +53,7 @@ void visit_record(auto& record, auto& visit) {
   visit(record.secondary);
   visit(record.cached);
   visit(record.resources);
+  visit(record.by_clang);
 }
 
 }  // namespace

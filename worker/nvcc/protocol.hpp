@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "worker/nvcc/clang_arguments.hpp"
 #include "worker/nvcc/rewrite.hpp"
 
 // What the worker and the shim say to each other, through files. Both come from one binary, so the format is private.
@@ -13,6 +14,9 @@ namespace cufarm::nvcc {
 
 /// The name of the shim's config file, which lies beside the shim.
 constexpr std::string_view kShimConfigFile = "nvcc.config";
+
+/// The shim's name where it stands for clang. Each name that a build may call is a link to it.
+constexpr std::string_view kClangShim = "cuda-clang";
 
 /// As the shim's first argument: the rest is a linker's command line, which may need a device link first.
 constexpr std::string_view kHostLinkFlag = "--cufarm-host-link";
@@ -47,6 +51,7 @@ struct ShimConfig {
   std::string cache;               ///< the worker's socket; empty without the cache
   std::string build;               ///< tells the entries that this build made from those that it reuses
   bool may_race = false;           ///< whether jobs that must run in turn run side by side
+  clang::Config clang;
 };
 
 /// One entry of the journal: a call as it ran for the primary SM, or as it would have run for a secondary.
@@ -65,6 +70,7 @@ struct Record {
   std::string secondary;  ///< empty for the call that really ran
   bool cached = false;    ///< no compiler ran for it
   std::string resources;  ///< the ResourceReports of its steps
+  bool by_clang = false;  ///< so its arguments are clang's
 };
 
 /// A secondary SM diverges at the first call whose result may differ for it. This file then starts with a list of two

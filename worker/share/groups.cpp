@@ -1,13 +1,14 @@
 #include "worker/share/groups.hpp"
 
 #include <algorithm>
+#include "worker/compilers/cuda_compiler.hpp"
 
 namespace cufarm::worker {
 namespace {
 
 /// Whether its compiler calls are changed as another SM's are.
 bool is_like_others(const proto::BuildLease& lease, const proto::Task& task) {
-  if (!lease.share || !task.sm) return false;
+  if (!lease.share || !task.sm || !cuda_compiler(lease.cuda_compiler).shares_builds) return false;
   const auto leaves_out = [&](const FileException& exception) {
     return std::ranges::count(exception.skip_sm, task.sm->number, &Sm::number) > 0;
   };

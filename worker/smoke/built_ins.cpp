@@ -16,10 +16,10 @@ void pack_sources(const fs::path& folder, const fs::path& snapshot) {
   source::pack(source::scan(folder, [](const fs::directory_entry&) { return true; }), snapshot, {});
 }
 
-/// The shim adds the cell's target and RDC flags, as it does for a project.
-std::string command_for(Sm sm, bool rdc) {
-  return fmt::format("nvcc -o kernels main.cu{}{}", rdc ? " callee.cu" : "",
-                     rdc && has_device_runtime(sm) ? " -DWITH_DEVICE_LAUNCH" : "");
+/// The shim adds the cell's target and RDC flags, as it does for a project. Only nvcc can launch from device code.
+std::string command_for(Sm sm, bool rdc, const CudaCompilerId& compiler) {
+  return fmt::format("$CUDACXX -c main.cu{}{}\nnvcc -o kernels *.o", rdc ? " callee.cu" : "",
+                     rdc && has_device_runtime(sm) && compiler.is_default() ? " -DWITH_DEVICE_LAUNCH" : "");
 }
 
 std::string why_it_failed(const Outcome& outcome) {
@@ -34,9 +34,10 @@ std::string why_it_failed(const Outcome& outcome) {
 }  // namespace
 
 fs::path built_in_kernels(const BuildContext& context, const Toolkit& toolkit, const InstalledCompiler& compiler, Sm sm,
-                          bool rdc) {
+                          bool rdc, const CudaCompilerId& cuda_compiler) {
   auto program = context.worker.scratch / "kernels" /
-                 fmt::format("{}-{}-{}{}", toolkit.version.name(), compiler.id.key(), sm.name(), rdc ? "-rdc" : "");
+                 fmt::format("{}-{}-{}-{}{}", toolkit.version.name(), compiler.id.key(), cuda_compiler.key(), sm.name(),
+                             rdc ? "-rdc" : "");
   if (fs::exists(program)) return program;
 
   const os::TempDir folder(context.worker.scratch, "kernels-");
@@ -44,8 +45,9 @@ fs::path built_in_kernels(const BuildContext& context, const Toolkit& toolkit, c
   own_context.snapshot = folder.path() / "snapshot";
   pack_sources(folder.path() / "source", own_context.snapshot);
   Build build(own_context, {.toolkit = &toolkit,
+                            .cuda_compiler = cuda_compiler,
                             .host_compiler = compiler,
-                            .settings = {.system = "command", .command = command_for(sm, rdc)},
+                            .settings = {.system = "command", .command = command_for(sm, rdc, cuda_compiler)},
                             .sm = sm,
                             .rdc = rdc ? Rdc::on : Rdc::off});
   if (const auto& outcome = build.run(); outcome.status != Status::pass) {

@@ -12,10 +12,10 @@
 #include "proto/json.hpp"
 #include "worker/coverage/binaries.hpp"
 #include "worker/smoke/built_ins.hpp"
-#include "worker/smoke/libraries.hpp"
-#include "worker/workspace/workspace.hpp"
 #include "worker/smoke/found_tests.hpp"
+#include "worker/smoke/libraries.hpp"
 #include "worker/smoke/python_modules.hpp"
+#include "worker/workspace/workspace.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -116,8 +116,10 @@ void Packer::add_device_code() {
 void Packer::add_kernels(Sm sm) {
   const auto& spec = build_.spec();
   try {
-    add_file(kBundleKernels,
-             built_in_kernels(build_.context(), *spec.toolkit, spec.host_compiler, sm, uses_rdc(build_)), true);
+    add_file(
+        kBundleKernels,
+        built_in_kernels(build_.context(), *spec.toolkit, spec.host_compiler, sm, uses_rdc(build_), spec.cuda_compiler),
+        true);
   } catch (const FarmFault& fault) {
     manifest_.kernels_fault = fault.what();
   }

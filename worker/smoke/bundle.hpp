@@ -1,7 +1,7 @@
 #pragma once
 
-#include "worker/build/build.hpp"
 #include <chrono>
+#include "worker/build/build.hpp"
 
 namespace cufarm::worker {
 

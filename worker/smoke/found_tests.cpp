@@ -20,9 +20,10 @@ Answer ask_system(const Build& build, Answer (*BuildSystem::*function)(const Bui
   std::vector<std::string> products;
   for (const auto& [path, entry] : source::scan(build.product_root(), [](const fs::directory_entry&) { return true; }))
     products.push_back(path);
-  const ProjectView view{spec.settings, sources, [&](const std::string& file) {
-                           return text::decode(os::read_beneath(build.source_root(), file, source::kLargestText).value_or(""));
-                         }};
+  const ProjectView view{
+      spec.settings, sources, [&](const std::string& file) {
+        return text::decode(os::read_beneath(build.source_root(), file, source::kLargestText).value_or(""));
+      }};
   return ask({view, recipe_inputs(build.workspace(), spec), products});
 }
 
@@ -31,7 +32,8 @@ Answer ask_system(const Build& build, Answer (*BuildSystem::*function)(const Bui
 std::vector<BundledTest> find_tests(const Build& build, std::chrono::seconds time_limit) {
   std::vector<BundledTest> tests;
   for (const auto& found : ask_system(build, &BuildSystem::find_tests)) {
-    auto& test = tests.emplace_back(BundledTest{{.name = found.name, .command = found.command, .found = true}, found.is_one_program});
+    auto& test = tests.emplace_back(
+        BundledTest{{.name = found.name, .command = found.command, .found = true}, found.is_one_program});
     if (found.prepare.empty()) continue;
     const BuildSandbox sandbox(build.workspace(), build.spec());
     const auto before = sandbox.journal->calls().size();

@@ -72,7 +72,8 @@ smoke::ProcessResult GpuSandbox::run(Launch launch) const {
           .output = std::move(ended.output),
           .timed_out = timed_out,
           .limit = timed_out ? std::nullopt : std::move(ended.limit),
-          .duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count()};
+          .duration_ms =
+              std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count()};
 }
 
 std::optional<std::string> health_problem(const BuildContext& context, const Device& device) {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "common/build_settings.hpp"
 #include "common/result.hpp"
 #include "common/smoke/settings.hpp"
-#include "common/build_settings.hpp"
 
 // A bundle is what a GPU needs of one build, in a snapshot's format:
 //
@@ -48,11 +48,11 @@ BOOST_DESCRIBE_STRUCT(BundledTest, (SmokeTest), (is_one_program, unbuilt))
 
 /// What the build had around it. A GPU worker gets the same by itself.
 struct Surroundings {
-  BuildSettings settings;             ///< with all that was inferred
-  std::string prefix;                 ///< of its environment, if it had one
-  std::vector<std::string> packages;  ///< all that were in it
+  BuildSettings settings;              ///< with all that was inferred
+  std::string prefix;                  ///< of its environment, if it had one
+  std::vector<std::string> packages;   ///< all that were in it
   std::vector<std::string> libraries;  ///< those of its sonames that the programs need
-  std::vector<std::string> tools;     ///< the programs that came from the user's PATH
+  std::vector<std::string> tools;      ///< the programs that came from the user's PATH
 };
 BOOST_DESCRIBE_STRUCT(Surroundings, (), (settings, prefix, packages, libraries, tools))
 
@@ -67,6 +67,8 @@ struct Manifest {
   std::vector<BundledTest> found_tests;
   Surroundings surroundings;
 };
-BOOST_DESCRIBE_STRUCT(Manifest, (), (binaries, kernels_fault, libraries, library_folders, test_folder, source_folder, python_path, found_tests, surroundings))
+BOOST_DESCRIBE_STRUCT(Manifest, (),
+                      (binaries, kernels_fault, libraries, library_folders, test_folder, source_folder, python_path,
+                       found_tests, surroundings))
 
 }  // namespace cufarm::worker

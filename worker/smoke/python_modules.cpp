@@ -22,7 +22,8 @@ void add_link(source::Tree& bundle, const fs::path& place, const fs::path& targe
 }
 
 /// The topmost folder at or below `top` that holds the package.
-std::optional<std::string> root_of_package(const source::Tree& bundle, const std::string& top, const fs::path& package) {
+std::optional<std::string> root_of_package(const source::Tree& bundle, const std::string& top,
+                                           const fs::path& package) {
   const auto marker = "/" + (package / "__init__.py").native();
   std::optional<std::string> root;
   for (const auto& [path, entry] : bundle) {
@@ -34,7 +35,8 @@ std::optional<std::string> root_of_package(const source::Tree& bundle, const std
 
 }  // namespace
 
-std::vector<std::string> place_modules(source::Tree& bundle, const std::string& subdir, std::span<const std::string> folders) {
+std::vector<std::string> place_modules(source::Tree& bundle, const std::string& subdir,
+                                       std::span<const std::string> folders) {
   if (folders.empty()) return {};
   const auto top = folder_in(kSourceFolder, subdir);
   const auto files = to_strings(bundle, [](const auto& entry) { return entry.first; });
@@ -45,7 +47,8 @@ std::vector<std::string> place_modules(source::Tree& bundle, const std::string& 
       if (!file.starts_with(built) || !file.ends_with(".so")) continue;
       const fs::path module = file.substr(built.size());
       // A package among the sources would hide the built one's module. An extension's folder may itself be a package.
-      auto root = module.has_parent_path() ? root_of_package(bundle, top, module.parent_path()) : folder_in("/" + top, folder);
+      auto root =
+          module.has_parent_path() ? root_of_package(bundle, top, module.parent_path()) : folder_in("/" + top, folder);
       if (!root || !has_below(bundle, *root)) continue;
       add_link(bundle, *root / module, file);
       if (std::ranges::count(path, *root) == 0) path.push_back(*root);

@@ -11,9 +11,9 @@
 #include "proto/json.hpp"
 #include "worker/smoke/gpu_sandbox.hpp"
 #include "worker/smoke/libraries.hpp"
-#include "worker/workspace/workspace.hpp"
 #include "worker/smoke/test_runner.hpp"
 #include "worker/smoke/test_tools.hpp"
+#include "worker/workspace/workspace.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -110,7 +110,7 @@ class SmokeRun {
   smoke::Evaluator evaluator_;
   std::vector<SmokeTest> tests_;
   os::Environment variables_;
-  std::optional<std::string> lack_;  ///< why the tests have no environment
+  std::optional<std::string> lack_;                 ///< why the tests have no environment
   std::chrono::steady_clock::time_point deadline_;  ///< of the tests that were found
 };
 

@@ -20,7 +20,8 @@ void mark_interrupted(smoke::ProcessResult& ending) {
 
 }  // namespace
 
-smoke::ProcessResult run_test(const GpuSandbox& gpu, const Manifest& manifest, os::Environment env, const SmokeTest& test) {
+smoke::ProcessResult run_test(const GpuSandbox& gpu, const Manifest& manifest, os::Environment env,
+                              const SmokeTest& test) {
   const fs::path folder = manifest.test_folder;
   const std::array<fs::path, 2> reports{kPytestReport, folder / "meson-logs/testlog.junit.xml"};
   const bool writes_numbers = test.drift && !test.drift->file.empty();
@@ -32,9 +33,12 @@ smoke::ProcessResult run_test(const GpuSandbox& gpu, const Manifest& manifest, o
                             .time_limit = std::chrono::seconds(test.timeout + (test.found ? 2 * kGraceSeconds : 0)),
                             .cwd = "/" / folder,
                             .env = std::move(env)};
-  launch.env["PYTEST_ADDOPTS"] += " -o junit_logging=out-err " + text::shell_line(std::vector{"--junitxml=" + gpu.seen(kPytestReport)});
+  launch.env["PYTEST_ADDOPTS"] +=
+      " -o junit_logging=out-err " + text::shell_line(std::vector{"--junitxml=" + gpu.seen(kPytestReport)});
   auto& argv = launch.argv;
-  if (test.found) argv.insert(argv.end(), {"timeout", "-s", "INT", "-k", std::to_string(kGraceSeconds), std::to_string(test.timeout)});
+  if (test.found)
+    argv.insert(argv.end(),
+                {"timeout", "-s", "INT", "-k", std::to_string(kGraceSeconds), std::to_string(test.timeout)});
   if (test.sanitizer) {
     argv.push_back(gpu.sanitizer());
     std::ranges::move(smoke::sanitizer_options(*test.sanitizer), std::back_inserter(argv));
@@ -45,11 +49,14 @@ smoke::ProcessResult run_test(const GpuSandbox& gpu, const Manifest& manifest, o
   ending.cases = smoke::read_ctest_output(ending.output);
   // Where CTest starts pytest, the report has only its last run.
   for (const auto& report : reports) {
-    if (ending.cases.empty()) ending.cases = smoke::read_junit(os::read_beneath(gpu.root(), report, kLargestReport).value_or(""));
+    if (ending.cases.empty())
+      ending.cases = smoke::read_junit(os::read_beneath(gpu.root(), report, kLargestReport).value_or(""));
   }
-  if (test.found && ending.code != 0 && ending.duration_ms >= std::int64_t{1000} * test.timeout) mark_interrupted(ending);
+  if (test.found && ending.code != 0 && ending.duration_ms >= std::int64_t{1000} * test.timeout)
+    mark_interrupted(ending);
   if (writes_numbers)
-    ending.numbers_file = text::decode(os::read_beneath(gpu.root(), folder / test.drift->file, kLargestReport).value_or(""));
+    ending.numbers_file =
+        text::decode(os::read_beneath(gpu.root(), folder / test.drift->file, kLargestReport).value_or(""));
   return ending;
 }
 

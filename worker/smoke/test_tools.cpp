@@ -9,10 +9,11 @@
 #include "common/build_systems/build_system.hpp"
 #include "common/diagnosis/tables/packages.hpp"
 #include "common/text.hpp"
+#include "worker/compilers/cuda_compiler.hpp"
 #include "worker/install/provisioner.hpp"
 #include "worker/install/user_tools.hpp"
-#include "worker/workspace/stage.hpp"
 #include "worker/toolkit/installation.hpp"
+#include "worker/workspace/stage.hpp"
 
 namespace cufarm::worker {
 namespace {
@@ -144,15 +145,19 @@ void TestTools::add_pytest() {
   gpu_.add_script(kFarmBin / "pytest", R"(exec python3 -m pytest "$@")");
   std::vector<fs::path> prefixes{"/usr", "/usr/local"};
   if (programs_.contains("python3")) prefixes = {programs_.at("python3").parent_path().parent_path()};
-  if (spec_.environment && fs::exists(spec_.environment->prefix / "bin/python3")) prefixes = {spec_.environment->prefix};
-  if (std::ranges::any_of(prefixes, [](const fs::path& prefix) { return site_packages_with(prefix, "pytest").has_value(); }))
+  if (spec_.environment && fs::exists(spec_.environment->prefix / "bin/python3"))
+    prefixes = {spec_.environment->prefix};
+  if (std::ranges::any_of(prefixes,
+                          [](const fs::path& prefix) { return site_packages_with(prefix, "pytest").has_value(); }))
     return;
   if (const auto prefix = install("pytest")) pytest_ = site_packages_with(*prefix, "pytest");
 }
 
 /// A target of make may compile as it goes. The builder has done that, and noted any failure.
 void TestTools::add_compilers() {
-  for (const auto& place : {kFarmBin, kToolkitBin}) gpu_.add_script(place / "nvcc", ":");
+  for (const auto& place : {kFarmBin, kToolkitBin}) {
+    for (const auto* compiler : cuda_compilers()) gpu_.add_script(place / compiler->program, ":");
+  }
   variables_["CUDA_HOME"] = variables_["CUDA_PATH"] = gpu_.seen(kToolkitFolder);
 }
 
@@ -161,8 +166,11 @@ void TestTools::add_compilers() {
 os::Environment provide_for_tests(const BuildContext& context, GpuSandbox& gpu, const Manifest& manifest,
                                   ToolkitVersion toolkit, std::span<const SmokeTest> tests) {
   auto words = manifest.surroundings.tools;
-  for (const auto& test : tests) std::ranges::move(text::split(test.command, " \t\n;&|()`'\""), std::back_inserter(words));
-  std::erase_if(words, [](const std::string& word) { return text::contains(word, "/") || word.starts_with('.') || word.size() > 64; });
+  for (const auto& test : tests)
+    std::ranges::move(text::split(test.command, " \t\n;&|()`'\""), std::back_inserter(words));
+  std::erase_if(words, [](const std::string& word) {
+    return text::contains(word, "/") || word.starts_with('.') || word.size() > 64;
+  });
   const bool uses_pytest = std::ranges::count(words, "pytest") > 0;
   if (uses_pytest) words.emplace_back("python3");
 
@@ -170,7 +178,8 @@ os::Environment provide_for_tests(const BuildContext& context, GpuSandbox& gpu, 
   tools.add_environment(manifest.surroundings);
   tools.add_programs(words);
   if (uses_pytest) tools.add_pytest();
-  if (!manifest.found_tests.empty() && build_system(manifest.surroundings.settings.system).serial) tools.add_compilers();
+  if (!manifest.found_tests.empty() && build_system(manifest.surroundings.settings.system).serial)
+    tools.add_compilers();
   return std::move(tools).variables(manifest);
 }
 

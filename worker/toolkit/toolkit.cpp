@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/error.hpp"
 #include "common/text.hpp"
 #include "worker/toolkit/installation.hpp"
 
@@ -57,13 +58,22 @@ const InstalledCompiler* Toolkit::find_compiler(const HostCompiler& wanted) cons
   return found == host_compilers.end() ? nullptr : &*found;
 }
 
+const InstalledCudaCompiler& Toolkit::cuda_compiler(const CudaCompilerId& wanted) const {
+  for (const auto& each : cuda_compilers) {
+    if (each.compiler.key() == wanted.key() && !each.refusal) return each;
+  }
+  throw FarmFault("this worker has no " + wanted.key() + " for CUDA " + version.name());
+}
+
 ToolkitOffer Toolkit::offer() const {
   return {.platform = "linux-" + machine_name(),
           .version = version,
           .sms = sms,
           .default_sm = default_sm,
           .host_compilers = ids_of(host_compilers),
-          .refused_host_compilers = ids_of(refused_host_compilers)};
+          .refused_host_compilers = ids_of(refused_host_compilers),
+          .nvcc = nvcc,
+          .cuda_compilers = {cuda_compilers.begin(), cuda_compilers.end()}};
 }
 
 }  // namespace cufarm::worker

@@ -39,6 +39,12 @@ struct Environment {
   std::vector<std::string> packages;    ///< as "name=version", or "name=version=build", sorted
 };
 
+/// A CUDA compiler beside the toolkit's own.
+struct InstalledCudaCompiler : CudaCompilerOffer {
+  fs::path program;
+  fs::path prefix;  ///< where its own programs, headers and libraries are
+};
+
 /// An installed toolkit, as its compiler described it.
 struct Toolkit {
   Layout layout;
@@ -47,11 +53,15 @@ struct Toolkit {
   Sm default_sm;
   std::vector<InstalledCompiler> host_compilers;  ///< those that it accepts, the default first
   std::vector<InstalledCompiler> refused_host_compilers;
+  std::string nvcc;  ///< its whole version
+  std::vector<InstalledCudaCompiler> cuda_compilers;
   bool added = false;  ///< added or installed by the operator, rather than found
 
   bool supports(Sm sm) const;
   /// Any release of the same family and major version, or null.
   const InstalledCompiler* find_compiler(const HostCompiler& wanted) const;
+  /// Any release of the same family and major version that can use this toolkit. Throws FarmFault without one.
+  const InstalledCudaCompiler& cuda_compiler(const CudaCompilerId& wanted) const;
   ToolkitOffer offer() const;
 };
 

@@ -80,12 +80,10 @@ struct BuildContext {
   Cache* cache = nullptr;  ///< for compiles
 };
 
-constexpr std::string_view kDefaultCudaCompiler = "nvcc";
-
 /// What to build, and how its compiler calls are changed.
 struct BuildSpec {
   const Toolkit* toolkit = nullptr;
-  std::string cuda_compiler{kDefaultCudaCompiler};
+  CudaCompilerId cuda_compiler;
   InstalledCompiler host_compiler;
   BuildSettings settings;  ///< its `nvcc_flags` win over the project's own, as with two `-std`
   std::optional<Sm> sm;    ///< empty for the shipped build, which keeps the project's targets

@@ -17,11 +17,11 @@ constexpr std::array kForMachine = {&rules::kMsvc,        &rules::kCrashes,     
                                     &rules::kLoader,      &rules::kDriver};
 // Families that read only the message come first, then those that need trial compiles, and the least exact last.
 constexpr std::array kForErrors = {
-    &rules::kPytorch,       &rules::kMissingFiles,    &rules::kTargets,       &rules::kStandard,
-    &rules::kMsvc,          &rules::kHostCompilers,   &rules::kResources,     &rules::kExecutionSpaces,
-    &rules::kLinking,       &rules::kInstructions,    &rules::kAtomics,       &rules::kRedefinitions,
-    &rules::kHalfPrecision, &rules::kUndeclaredNames, &rules::kMixedToolkits, &rules::kByTrial,
-    &rules::kOptions,       &rules::kOwnChecks};
+    &rules::kDialects,        &rules::kPytorch,       &rules::kMissingFiles,    &rules::kTargets,
+    &rules::kStandard,        &rules::kMsvc,          &rules::kHostCompilers,   &rules::kResources,
+    &rules::kExecutionSpaces, &rules::kLinking,       &rules::kInstructions,    &rules::kAtomics,
+    &rules::kRedefinitions,   &rules::kHalfPrecision, &rules::kUndeclaredNames, &rules::kMixedToolkits,
+    &rules::kByTrial,         &rules::kOptions,       &rules::kOwnChecks};
 // A compiler's message may also come in no known format, as when another tool quotes it.
 constexpr std::array kForPrograms = {&rules::kTargets, &rules::kHostCompilers, &rules::kOptions, &rules::kOwnChecks};
 // The rules of these families see warnings as well as errors.

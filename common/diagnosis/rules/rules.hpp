@@ -35,6 +35,7 @@ extern const Family kExecutionSpaces;
 extern const Family kLinking;
 extern const Family kInstructions;
 extern const Family kAtomics;
+extern const Family kDialects;
 extern const Family kRedefinitions;
 extern const Family kHalfPrecision;
 extern const Family kUndeclaredNames;

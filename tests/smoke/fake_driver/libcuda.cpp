@@ -3,13 +3,13 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <string>
-#include <cerrno>
 
 namespace {
 
@@ -36,7 +36,8 @@ Settings settings() {
 
 /// With a second file beside it, it answers for the built-in kernels, which it can't run.
 [[gnu::constructor]] void answer_for_built_ins() {
-  if (std::strcmp(program_invocation_short_name, "kernels") != 0 || !std::ifstream(folder() + "/libnvidia-works.txt")) return;
+  if (std::strcmp(program_invocation_short_name, "kernels") != 0 || !std::ifstream(folder() + "/libnvidia-works.txt"))
+    return;
   std::puts("launch pass");
   std::fflush(stdout);
   std::_Exit(0);

@@ -112,7 +112,7 @@ void run_untraced(const nvcc::ShimConfig& config, Words environment, nvcc::Recor
   const auto reports = config.journal + ".resources." + std::to_string(::getpid());
   if (!config.changes.sm.empty()) set_variable(environment, kResourcesVariable, reports);
   auto argv = record.ran;
-  argv.insert(argv.begin(), config.real_nvcc);
+  argv.insert(argv.begin(), record.by_clang ? config.clang.program : config.real_nvcc);
   auto finished = run(std::move(argv), std::move(environment), Capture::errors);
   record.code = finished.code;
   record.errors = std::move(finished.captured);
@@ -133,6 +133,14 @@ int call_nvcc(const nvcc::ShimConfig& config, const Words& words, Words environm
   record.probe = probe != nvcc::CMakeProbe::none || is_in_make_function();
   auto sources = nvcc::cuda_sources(asked);
   for (auto& source : sources) source = std::filesystem::absolute(source).lexically_normal();
+  if (!config.clang.program.empty() && !sources.empty() && !record.probe && !nvcc::has(asked, "dryrun")) {
+    // It would say nothing of clang, so the time is saved.
+    record.errors = "cufarm: this cell is for clang, and the build calls nvcc\n";
+    record.code = 1;
+    print(STDERR_FILENO, record.errors);
+    append_file(config.journal, nvcc::encode(record));
+    return record.code;
+  }
   auto changes = nvcc::with_exceptions(config.changes, sources);
   record.left_out = changes.sm != config.changes.sm;
   record.kept_rdc = changes.rdc != config.changes.rdc;
@@ -180,6 +188,69 @@ int call_nvcc(const nvcc::ShimConfig& config, const Words& words, Words environm
   }
   append_file(config.journal, nvcc::encode(record) + others);
   return record.code;
+}
+
+int call_clang(const nvcc::ShimConfig& config, Words words, bool is_for_cxx) {
+  namespace clang = nvcc::clang;
+  // A link's response file may be too long for a command line.
+  if (std::ranges::count(words, "-c") > 0) words = clang::expand_response_files(words, read_file);
+  const auto meaning = clang::meaning_of(words);
+  nvcc::Record record{.cwd = std::filesystem::current_path(), .asked = words, .by_clang = true};
+  const auto probe = nvcc::cmake_probe(meaning, record.cwd);
+  auto sources = nvcc::cuda_sources(meaning);
+  for (auto& source : sources) source = std::filesystem::absolute(source).lexically_normal();
+  const auto changes = nvcc::with_exceptions(config.changes, sources);
+  record.ran = clang::rewrite(std::move(words), config.clang, changes, probe);
+  if (is_for_cxx) record.ran.insert(record.ran.begin(), "--driver-mode=g++");
+  if (sources.empty()) {
+    record.ran.insert(record.ran.begin(), config.clang.program);
+    become(config.clang.program, std::move(record.ran));
+  }
+
+  append_file(nvcc::call_count_file(config.journal), "+");
+  record.probe = probe != nvcc::CMakeProbe::none || is_in_make_function();
+  record.left_out = changes.sm != config.changes.sm;
+  record.kept_rdc = changes.rdc != config.changes.rdc;
+  record.kept_targets = nvcc::keeps_targets(meaning, changes, probe);
+  note_search_folders(meaning);
+  auto variables = environment();
+  set_variable(variables, tracer::kShimVariable, "1");
+  const auto is_stream = [](const std::string& source) { return source.starts_with("/dev/"); };
+  if (!config.cache.empty() && nvcc::has(meaning, "compile") && std::ranges::none_of(sources, is_stream) &&
+      has_temporary_folder(variables)) {
+    auto result =
+        CachedCompiler(config, variables, record.cwd)
+            .run_cached(
+                {.words = record.ran, .sm = changes.sm, .sources = nvcc::cuda_sources(meaning), .by_clang = true});
+    print(STDOUT_FILENO, result.output);
+    print(STDERR_FILENO, result.errors);
+    record.code = result.code;
+    record.errors = std::move(result.errors);
+    record.cached = result.cached;
+    record.resources = std::move(result.resources);
+    note_caller(record);
+  } else {
+    run_untraced(config, std::move(variables), record);
+  }
+  append_file(config.journal, nvcc::encode(record));
+  return record.code;
+}
+
+int link_for_clang(const nvcc::ShimConfig& config, const std::string& program, const Words& given) {
+  const auto argv = nvcc::clang::retarget_device_link(given, config.changes.sm);
+  if (!program.ends_with("nvlink") || config.changes.sm.empty()) become(program, argv);
+  // Only the link knows what the functions of other files add to a kernel, so it is recorded as nvcc's would be.
+  append_file(nvcc::call_count_file(config.journal), "+");
+  const auto reports = config.journal + ".resources." + std::to_string(::getpid());
+  ::setenv(kResourcesVariable, reports.c_str(), 1);
+  const int code = run_nvlink({program, std::nullopt}, argv);
+  const Words words{"-dlink", argv.back()};
+  append_file(config.journal, nvcc::encode(nvcc::Record{.cwd = std::filesystem::current_path(),
+                                                        .asked = words,
+                                                        .ran = words,
+                                                        .resources = read_file(reports).value_or("")}));
+  std::filesystem::remove(reports);
+  return code;
 }
 
 }  // namespace cufarm::shim

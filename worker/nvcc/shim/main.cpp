@@ -31,7 +31,8 @@ nvcc::ShimConfig start_with_config_in(const fs::path& folder) {
 std::optional<nvcc::ShimConfig> config_with_cache() {
   if (!fs::exists(fs::path(nvcc::kSandboxConfigFolder) / nvcc::kShimConfigFile)) return std::nullopt;
   auto config = start_with_config_in(nvcc::kSandboxConfigFolder);
-  return config.cache.empty() ? std::nullopt : std::optional(std::move(config));
+  // The keys of steps know only nvcc's arguments.
+  return config.cache.empty() || !config.clang.program.empty() ? std::nullopt : std::optional(std::move(config));
 }
 
 int stand_in_for_nvcc(const fs::path& self, const Words& words) {
@@ -47,11 +48,24 @@ int run_shim(Words argv) {
   const Words arguments(argv.begin() + 1, argv.end());
   if (self.filename() == "nvcc") return stand_in_for_nvcc(self, arguments);
 
+  if (self.filename() == nvcc::kClangShim) {
+    const bool is_for_cxx = fs::path(argv.front()).filename().native().find("++") != std::string::npos;
+    return call_clang(start_with_config_in(self.parent_path()), arguments, is_for_cxx);
+  }
+
   auto real = self.parent_path().parent_path() / nvcc::kRealFolder / self.filename();
   const auto variables = environment();
   const bool is_in_traced_run = variable_in(variables, tracer::kFolderVariable).has_value();
   const bool is_in_nvcc = variable_in(variables, tracer::kShimVariable).has_value();
   const auto is_among = [&](const auto& names) { return std::ranges::count(names, self.filename().native()) > 0; };
+  if (self.filename() == "nvlink" || self.filename() == "fatbinary") {
+    // Without the sandbox the stand-ins are a folder below the config.
+    const auto folder =
+        fs::exists(self.parent_path() / nvcc::kShimConfigFile) ? self.parent_path() : self.parent_path().parent_path();
+    if (!is_in_nvcc && fs::exists(folder / nvcc::kClangShim))
+      return link_for_clang(start_with_config_in(folder), real, argv);
+    if (self.filename() == "fatbinary") become(real, std::move(argv));
+  }
   if (is_among(nvcc::kCachedSteps) || is_among(nvcc::kMeasuredSteps)) {
     if (!is_in_nvcc || (!is_in_traced_run && !variable_in(variables, kResourcesVariable)))
       become(real, std::move(argv));

@@ -77,6 +77,7 @@ int run_nvlink(const StepRunner& nvlink, const Words& argv) {
   const auto scratch = *reports + ".cubin." + std::to_string(::getpid());
   auto again = verbose(argv);
   std::ranges::replace(again, output, scratch);
+  std::ranges::replace(again, "-o=" + output, "-o=" + scratch);
   std::erase_if(again, [](const std::string& word) {
     return word.starts_with("--register-link-binaries") || word == kAllKernels;
   });

@@ -92,7 +92,7 @@ bool was_traced(const RunTrace& trace, const Words& sources) {
 }
 
 Words command_line(const nvcc::ShimConfig& config, const CompilerCommand& command, const std::string& folder) {
-  Words argv{command.is_host() ? command.host_compiler : config.real_nvcc};
+  Words argv{command.is_host() ? command.host_compiler : command.by_clang ? config.clang.program : config.real_nvcc};
   for (const auto& word : command.words) argv.push_back(nvcc::replaced(word, kOwnFolder, folder));
   if (command.other_cubins.empty()) return argv;
   std::string images;

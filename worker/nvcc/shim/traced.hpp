@@ -23,7 +23,8 @@ struct CompilerCommand {
   bool is_pass = false;  ///< it leaves the build no file
   /// Machine code that goes into the object beside the call's own, by SM, so that nvlink can be tried for each.
   std::map<std::string, std::string> other_cubins;
-  std::string host_compiler;  ///< the program to run, if that isn't nvcc
+  std::string host_compiler;  ///< the program to run, for a host compile
+  bool by_clang = false;
 
   bool is_host() const { return !host_compiler.empty(); }
 };
