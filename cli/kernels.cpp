@@ -66,9 +66,12 @@ KernelsReport review_run(const proto::Client& client, const Run& run, const Conf
   report.changes = (run.gate_details ? against_base : across_toolkits).changes(most_changes);
   report.notes = against_base.unused_patterns();
   for (const auto& cell : run.cells) {
+    const auto old = std::ranges::find(base, cell.key, &CellKernels::key);
+    const bool lacks_base = cell.kernel_totals && old != base.end() && !old->kernel_totals;
+    if (lacks_base) report.notes.push_back(labels.of(cell) + " isn't measured on the base, so nothing counts as new");
     if (const auto lines = against_base.excesses().find(cell.key); lines != against_base.excesses().end()) {
       for (const auto& line : lines->second)
-        (cell.required ? report.over_budget : report.notes).push_back(labels.of(cell) + ": " + line);
+        (cell.required && !lacks_base ? report.over_budget : report.notes).push_back(labels.of(cell) + ": " + line);
     }
     if (!cell.kernel_totals && cell.status != Status::unsupported) {
       const auto cause = gate::cause_of(cell.findings.empty() ? nullptr : &cell.findings.front());

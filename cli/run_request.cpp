@@ -112,6 +112,8 @@ source::Snapshot RunRequest::pack_base(const fs::path& file, proto::Submission& 
 
 Config RunRequest::config_of(const proto::Submission& upload, const source::Snapshot& snapshot,
                              const std::optional<source::Snapshot>& base) const {
+  // The base's file decides, but once this one is merged, no later change could be checked.
+  if (base && !upload.config) parse_config(snapshot.config.value_or(""), "cufarm.toml");
   auto config = parse_config(upload.config.value_or((base ? *base : snapshot).config.value_or("")),
                              config_file.value_or(base ? "the base's cufarm.toml" : "cufarm.toml").native());
   config.matrix.apply(upload.matrix);

@@ -59,6 +59,8 @@ cufarm_suite(targets)
 
 cufarm_suite(kernels)
 
+cufarm_suite(clang)
+
 find_package(yaml-cpp REQUIRED)
 cufarm_suite(server ${YAML_CPP_LIBRARIES})
 

@@ -94,7 +94,10 @@ Marking Breakage::mark(const Run& run) const {
   if (status == Status::pass || (status == Status::fail && so_far.regressions.empty() && so_far.unknowns.empty()))
     return {Mark::good};
   const auto errors = new_errors_of(whole);
-  const bool has_one = errors.empty() || !std::ranges::includes(new_errors_of(rest), errors);
+  // The same message in another file may be another error.
+  const bool has_one = errors.empty() || std::ranges::any_of(so_far.now->findings, [&](const Finding& finding) {
+                         return errors.contains(finding.fingerprint);
+                       });
   return status == whole.now->status && has_one ? Marking{Mark::bad} : Marking{Mark::skip, cause_in(*so_far.now)};
 }
 

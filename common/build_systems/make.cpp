@@ -86,11 +86,15 @@ ProjectOptions make_options(const ProjectView& project) {
 
 std::vector<FoundTest> find_make_tests(const BuiltProject& project) {
   const auto rules = named_rules(project.source);
+  std::vector<FoundTest> tests;
   for (const std::string target : {"check", "test", "tests"}) {
-    if (std::ranges::count(rules, target, &MakeRule::target) > 0)
-      return {make_test(target, project.source.settings.args)};
+    const auto rule = std::ranges::find(rules, target, &MakeRule::target);
+    if (rule == rules.end()) continue;
+    const auto needs = text::trim(rule->prerequisites);
+    const bool is_alias = rule->recipe.empty() && (needs == "check" || needs == "test" || needs == "tests");
+    if (!is_alias) tests.push_back(make_test(target, project.source.settings.args));
   }
-  return {};
+  return tests;
 }
 
 /// The prerequisites of the first rule, without those that make gave up on.

@@ -29,20 +29,33 @@ std::string keep_going(const Words& scripts) {
 }
 
 FoundTest make_test(const std::string& target, const Words& arguments) {
-  // Nothing tells a test's compiles from its runs. So the builder does both, and ignores that the runs find no GPU.
-  // Equal times then keep the GPU worker's make from compiling again. Automake keeps results in its .log and .trs
-  // files.
   const auto make = text::shell_line(joined({"make", target}, arguments));
-  // A target that only compiles has tested nothing, unless it is a program that can then be run.
-  return {.name = "make " + target,
-          .prepare = fmt::format(R"sh({} -k -i
-find . -name '*.trs' -exec sh -c 'rm -f "$0" "${{0%.trs}}.log"' {{}} \;)sh",
-                                 make),
-          .command = fmt::format(R"(touch . && find . -exec touch -h -r . {{}} +
+  // Nothing tells a test's compiles from its runs. So the builder does both, and ignores that the runs find no GPU. Of
+  // its new files only programs and libraries stay, since any other may be a result. The recipe may not remove those.
+  constexpr std::string_view kKeepsPrograms = R"sh(mkdir -p "$TMPDIR/keep" && cat >"$TMPDIR/keep/rm" <<'END'
+#!/bin/sh
+for word; do
+  [ ! -f "$word" ] || [ ! -x "$word" ] || [ "$(head -c 4 "$word")" != "$(printf '\177ELF')" ] && set -- "$@" "$word"
+  shift
+done
+exec /bin/rm -f "$@"
+END
+chmod +x "$TMPDIR/keep/rm" && PATH=$TMPDIR/keep:$PATH
+)sh";
+  const auto prepare = fmt::format(R"sh(list() {{ find . -type f -print0 | sort -z; }}
+list >"$TMPDIR/before"
+{} -k -i
+list | comm -z -13 "$TMPDIR/before" - | xargs -0 -r sh -c 'for file; do
+  case $file in *.o | *.a | *.l[oa] | *.cubin | *.fatbin | *.ptx) ;; *) [ -x "$file" ] || /bin/rm "$file" ;; esac
+done' sh)sh",
+                                   make);
+  // Equal times keep make from compiling again. A target that only compiles has tested nothing, unless it is a program.
+  const auto run = fmt::format(R"(touch . && find . -exec touch -h -r . {{}} +
 if {0} -n 2>&1 | grep -Eqv '^(g?make\b|echo |mkdir |\S*(nvcc|cc|\+\+) )[^;&|]*$'; then {0}
 elif [ -f {1} ] && [ -x {1} ]; then ./{1}
 else exit {2}; fi)",
-                                 make, target, kSkippedStatus)};
+                               make, target, kSkippedStatus);
+  return {"make " + target, std::string(kKeepsPrograms) + prepare, std::string(kKeepsPrograms) + run};
 }
 
 std::vector<FoundTest> find_pytests(const BuiltProject& project) {

@@ -57,7 +57,7 @@ Severity severity_from(std::string_view word) {
 
 bool is_summary(std::string_view message) {
   static const Pattern summary(
-      R"(^Ptx assembly aborted|^merge_elf failed|ld returned \d+ exit|^linker command failed|^final link failed)"
+      R"(^Ptx assembly aborted|^merge_elf failed|ld returned \d+ exit|^(?:linker|ptxas|nvlink|fatbinary) command failed|^final link failed)"
       R"(|^\d+ unresolved externals)"
       R"(|^\[.*\] Error \d+|^Waiting for unfinished|^Deleting file|^subcommand failed|^cannot make progress)"
       R"(|^(?i:(?:the )?command) .*(?:failed|exited|returned non-zero|errored out)|^subprocess-exited|^legacy-install)"

@@ -95,6 +95,19 @@ void compare_smoke(const BuildResult& now, const BuildResult* before, Difference
   }
 }
 
+/// Whether the change owes an answer for a test of the base's. It may remove or skip one that the config doesn't name.
+bool is_missed(const SmokeResult& test, const BuildResult& before, const BuildResult& now) {
+  const bool passed = test.status == SmokeStatus::pass;
+  if (!test.found && !test.part_of) return passed;
+  const auto same = std::ranges::find(now.smoke_results, test.name, &SmokeResult::name);
+  if (same == now.smoke_results.end() || same->reason == smoke::kSkippedByRunner ||
+      same->reason == smoke::kOverTimeBudget)
+    return false;
+  return passed || std::ranges::any_of(before.smoke_results, [&](const SmokeResult& part) {
+           return part.part_of == test.name && part.status == SmokeStatus::pass;
+         });
+}
+
 void compare_failure(const BuildResult& now, const BuildResult* before, Difference& result) {
   if (before == nullptr || !(was_built(*before) || before->status == Status::unsupported)) {
     result.unknowns.push_back({"the base has no result for the failing", cause_of(first_error(now))});
@@ -206,8 +219,7 @@ StatementList lost_results(const std::vector<Difference>& differences, bool gpus
     if (difference.now == nullptr || difference.now->status != Status::pass || !gpus) continue;
     const auto answers = smoke_answers(difference.now);
     for (const auto& [name, test] : smoke_answers(before)) {
-      // A change may remove a test that the config doesn't name.
-      if (test->status == SmokeStatus::pass && !test->found && !test->part_of && !answers.contains(name)) {
+      if (!answers.contains(name) && is_missed(*test, *before, *difference.now)) {
         lost.add(fmt::format("only the base has a result for the smoke test '{}' in", name), difference.label);
       }
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "common/error.hpp"
 #include "common/gate/builds.hpp"
 #include "common/kernels/review.hpp"
@@ -43,13 +44,13 @@ void keep_common(std::vector<std::string>& lines, const std::vector<std::string>
 
 Run join_parts(std::span<const PartResult> parts) {
   auto [run, base, rules] = parts.front();
+  std::set unchecked(rules.unchecked.begin(), rules.unchecked.end());
   for (const auto& part : parts.subspan(1)) {
     if (part.base.has_value() != base.has_value() || part.run.gate_details.has_value() != run.gate_details.has_value())
       throw BadInput("only some of the parts have a base");
     add_part(run, part.run);
     if (base) add_part(*base, part.base.value());
-    // One part that reads a file to its end has checked it.
-    keep_common(rules.unchecked, part.rules.unchecked);
+    unchecked.insert(part.rules.unchecked.begin(), part.rules.unchecked.end());
     rules.same_settings = rules.same_settings && part.rules.same_settings;
     rules.over_budget.insert(part.rules.over_budget.begin(), part.rules.over_budget.end());
     auto& [worse, total] = rules.kernel_changes;
@@ -59,6 +60,11 @@ Run join_parts(std::span<const PartResult> parts) {
     worse.resize(std::min(worse.size(), kMostKernelChanges));
     if (run.gate_details) keep_common(run.gate_details->notes, part.run.gate_details.value().notes);
   }
+  // One part that reads a file to its end has checked it.
+  for (const auto& part : parts) {
+    for (const auto& file : part.rules.checked) unchecked.erase(file);
+  }
+  rules.unchecked.assign(unchecked.begin(), unchecked.end());
   if (run.cells.empty() && run.shipped.empty()) return run;
   smoke::compare_tests(run.cells, run.shipped);
   if (base) smoke::compare_tests(base->cells, base->shipped);

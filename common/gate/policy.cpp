@@ -114,8 +114,9 @@ GateReasons apply_no_regressions(const Run& change, const Run& base, const Diffe
 }
 
 /// Each excess is a regression of its cell, under either policy.
-void apply_budgets(Differences& differences, const Rules& rules, GateReasons& found) {
+void apply_budgets(Differences& differences, const Rules& rules, GateReasons& found, Lines& notes) {
   StatementList excesses;
+  StatementList undated;
   StatementList unmeasured;
   for (auto& difference : differences) {
     const auto* cell = difference.now;
@@ -124,12 +125,21 @@ void apply_budgets(Differences& differences, const Rules& rules, GateReasons& fo
       unmeasured.add("has budgets, and no kernels were measured in", difference.label);
     const auto lines = rules.over_budget.find(cell->key);
     for (const auto& line : lines == rules.over_budget.end() ? Lines() : lines->second) {
+      // Without the base's figures, the excess may be an old one.
+      const auto* old = difference.before;
+      if (old != nullptr && !old->kernel_totals && old->status != Status::unsupported) {
+        const bool is_gap = cell->required && old->status != Status::fail;
+        (is_gap ? unmeasured : undated)
+            .add("is over a budget, and the base has no figures for", difference.label, line);
+        continue;
+      }
       difference.regressions.push_back({"breaks a budget in", line});
       if (cell->required) excesses.add("breaks a budget in", difference.label, line);
     }
   }
   append(found.failures, excesses.lines());
   append(found.gaps, unmeasured.lines());
+  append(notes, undated.lines());
 }
 
 std::vector<BuildChange> changes_among(const Differences& differences) {
@@ -165,7 +175,7 @@ Judgement judge(const Run& change, const Run* base, const Rules& rules) {
   auto found = base != nullptr && rules.policy == Policy::no_regressions
                    ? apply_no_regressions(judged, *base, differences, rules)
                    : apply_strict(judged, rules);
-  apply_budgets(differences, rules, found);
+  apply_budgets(differences, rules, found, judgement.notes);
   judgement.kernel_changes = rules.kernel_changes;
   if (base != nullptr) {
     judgement.changes = changes_among(differences);

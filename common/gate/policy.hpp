@@ -22,14 +22,15 @@ struct Rules {
   std::vector<ToolkitVersion> new_toolkits;  ///< advisory, unless the base's run has a result on them
   bool gpus = true;                          ///< false when this run may not use GPUs, as for a fork
   std::vector<std::string> unchecked;        ///< changed files that no compiler read, because builds failed
+  std::vector<std::string> checked;          ///< changed files that one read
   bool same_settings = true;                 ///< whether the change was built with the settings inferred for its base
   KernelChanges kernel_changes;
   std::map<std::string, std::vector<std::string>> over_budget;  ///< by key: the new excesses of its kernels
   bool has_budgets = false;
 };
 BOOST_DESCRIBE_STRUCT(Rules, (),
-                      (policy, expectations, new_toolkits, gpus, unchecked, same_settings, kernel_changes, over_budget,
-                       has_budgets))
+                      (policy, expectations, new_toolkits, gpus, unchecked, checked, same_settings, kernel_changes,
+                       over_budget, has_budgets))
 
 struct Judgement {
   Verdict outcome = Verdict::error;

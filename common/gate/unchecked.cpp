@@ -105,8 +105,9 @@ UncheckedFiles unchecked_files(const Run& change, const CompiledFiles& compiled,
   UncheckedFiles unchecked;
   for (const auto& file : changed) {
     const auto readers = graph.with_includers({file});
-    if (overlap(readers, progress.read)) continue;
-    if (overlap(readers, progress.stopped) || (!progress.complete && is_hidden(file, readers, progress))) {
+    if (overlap(readers, progress.read)) {
+      unchecked.read.push_back(file);
+    } else if (overlap(readers, progress.stopped) || (!progress.complete && is_hidden(file, readers, progress))) {
       unchecked.hidden.push_back(file);
     } else if (is_cuda_source(file)) {
       unchecked.unused.push_back(file);

@@ -24,6 +24,7 @@ using CompiledFiles = std::map<std::string, Compiled>;
 /// The changed files that no compiler got through, in any build.
 struct UncheckedFiles {
   std::vector<std::string> hidden;  ///< a required build might have compiled them if it hadn't failed
+  std::vector<std::string> read;    ///< the others, that one did get through
   std::vector<std::string> unused;  ///< CUDA sources that the builds pass without
 };
 

@@ -39,6 +39,9 @@ struct Passes {
   /// JIT and the time budget are the farm's, so a timeout counts only where the test is far quicker elsewhere.
   bool convict(const SmokeResult& result, bool has_parts) const {
     constexpr int kFarQuicker = 10;
+    // pytest reports a module that it can't import in the place of that module's tests.
+    const auto below = tests.lower_bound(result.name + '.');
+    if (result.part_of && below != tests.end() && below->first.starts_with(result.name + '.')) return true;
     const auto& times = has_parts || tests.contains(result.name) ? tests : runners;
     const auto passed = times.find(result.name);
     return passed != times.end() && (result.kind != "timeout" || passed->second * kFarQuicker < result.duration_ms);

@@ -27,8 +27,9 @@ std::optional<double> to_number(std::string_view word) {
 }
 
 std::vector<std::string> numbers_in(std::string_view text) {
-  // A full stop may end a sentence.
-  static const diagnosis::Pattern word(R"(([\w.+-]*\w))");
+  // A name is matched whole, so that its digits are no number.
+  static const diagnosis::Pattern word(
+      R"((?i)([-+]?(?:0x[\da-f]+(?:\.[\da-f]+)?(?:p[-+]?\d+)?|(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf)\b)|[a-z_]\w*))");
   auto words = word.each(text);
   std::erase_if(words, [](const std::string& each) { return !to_number(each); });
   return words;

@@ -246,7 +246,7 @@ SmokeResult Evaluator::judge_case(const SmokeTest& test, const TestCase& one) {
   if (one.ending == passed) return result;
   result.output = tail_of(one.output);
   if (one.ending == skipped) {
-    set_status(result, not_run, "its runner didn't run it");
+    set_status(result, not_run, std::string(kSkippedByRunner));
   } else {
     judge_test(result, part, {.code = 1, .output = one.output, .timed_out = one.ending == timed_out});
   }
@@ -274,6 +274,7 @@ void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
   constexpr std::size_t kMostParts = 2000;
   constexpr std::size_t kMostOutputs = 50;
   constexpr std::size_t kMostFindings = 20;
+  constexpr int kCTestFailed = 8;
   // A command that expects a failure, or ignores one, has its own idea of its runner's results.
   const bool follows_runner = test.exit_status == 0 && !ending.limit;
   std::vector<SmokeResult> parts;
@@ -295,7 +296,7 @@ void Evaluator::add_test(const SmokeTest& test, const ProcessResult& ending) {
     set_status(result, parts.front().status, parts.front().reason.value_or(""));
   } else if (!parts.empty() && !has_pass && (ending.code == 0 || test.found) && !ending.timed_out) {
     set_status(result, not_run, "its runner ran none of its tests");
-  } else if (!test.found || !has_pass || ending.timed_out ||
+  } else if (!test.found || !has_pass || ending.code != kCTestFailed ||
              std::ranges::count(parts, not_run, &SmokeResult::status) == 0) {
     // Otherwise it passes: CTest also fails for a test whose program the default target doesn't build.
     judge_test(result, test, ending);

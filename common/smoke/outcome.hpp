@@ -19,6 +19,10 @@ struct Outcome {
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (), (status, reason, results, findings))
 
+// The reasons for `not-run` that are no fault of the farm's.
+constexpr std::string_view kSkippedByRunner = "its runner didn't run it";
+constexpr std::string_view kOverTimeBudget = "gpu.time_budget was used up before it";
+
 /// Whether a runner's failure is only that of its tests, which have results of their own.
 bool is_told_by_parts(const SmokeResult& result, std::span<const SmokeResult> all);
 

@@ -45,7 +45,7 @@ TestCase junit_case(const pugi::xml_node& node) {
 }  // namespace
 
 std::vector<TestCase> read_ctest_output(std::string_view output) {
-  static const RE2 result(R"( *\d+/\d+ Test +#(\d+): (.+?) \.+ *((?:Passed|\*\*\*).*?) +([\d.]+) sec)", RE2::Latin1);
+  static const RE2 result(R"( *\d+/\d+ Test +#(\d+): (.+?) \.+ *(.*?) *([\d.]+) sec)", RE2::Latin1);
   static const RE2 verbose(R"((\d+): ?(.*))", RE2::Latin1);
   static const RE2 preamble(R"(^(?:Test command|Working Directory|Test timeout computed to be):)");
   static const RE2 own_line(R"( +Start +\d+: .*|test \d+|\d+% tests passed.*)", RE2::Latin1);
@@ -60,7 +60,8 @@ std::vector<TestCase> read_ctest_output(std::string_view output) {
     double seconds = 0;
     if (RE2::FullMatch(line, result, &number, &name, &words, &seconds)) {
       tests.push_back({name, ctest_ending(words), std::move(printed[number]), milliseconds_in(seconds)});
-      if (tests.back().ending != Ending::passed && words != "***Failed") tests.back().output += words.substr(3) + '\n';
+      if (tests.back().ending != Ending::passed && words != "***Failed")
+        tests.back().output += text::replace_all(words, "***", " ") + '\n';
       follows_result = !is_verbose;
     } else if (RE2::FullMatch(line, own_line)) {
       follows_result = false;

@@ -20,10 +20,15 @@ std::optional<Finding> written_for_nvcc(const BuildTrace& trace) {
 
   // Errors of clang's driver are about its options. It takes -lineinfo for a library, and a value for a file.
   static const Pattern refused_option(
-      R"((?m)(?:clang[-+\d]*: error: |^error: )((?:unknown (?:argument|warning option)|unsupported (?:option|argument))"
+      R"((?m)(?:clang[-+\d]*: error: |^error: |ld: )((?:unknown (?:argument|warning option)|unsupported (?:option|argument))"
       R"(|invalid (?:integral )?(?:value|argument)|argument unused|language not recognized)[^\n]*)"
-      R"(|no such file or directory: '[^'./]*')|(cannot find -lineinfo))");
-  if (const auto message = refused_option.first(trace.output)) return finding("clang says " + *message);
+      R"(|no such file or directory: '[^'./]*'|cannot find -lineinfo))");
+  // Apart from a few, nvcc has no option that is spelt as these are.
+  static const Pattern of_clang(R"('-(?:f|m|std|-cuda|-offload|Xclang|Xcuda|Xarch))");
+  static const Pattern of_nvcc(R"('-(?:fmad|ftz|forward-|fatbin|maxrreg))");
+  for (const auto& message : refused_option.each(trace.output)) {
+    if (!of_clang.found_in(message) || of_nvcc.found_in(message)) return finding("clang says " + message);
+  }
 
   static const Pattern asks_for_compiler(R"(CUDA_COMPILER_ID|\b__NVCC__\b)");
   for (const auto& error : trace.errors) {

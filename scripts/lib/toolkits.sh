@@ -38,7 +38,7 @@ install_test_toolkits() {
     for version in 12.0 12.4 12.9 13.0; do
       "$cufarm" toolkit install "$version" >/dev/null || return
     done
-    "$cufarm" toolkit install 12.9 --host-compiler gcc-10 >/dev/null || return
+    "$cufarm" toolkit install 12.9 --host-compiler gcc-10 --cuda-compiler clang-22 >/dev/null || return
   fi
   for version in 11.2 11.8; do
     has_usable_toolkit "$version" || add_debian_toolkit "$version" "$CUFARM_HOME/toolkits/debian-$version" || return

@@ -63,7 +63,8 @@ KernelCode code_from(store::Connection& db, const ListingRun& wanted) {
 
 KernelCode find_or_start(const Call& call, const ListingRun& wanted) {
   auto code = call.read([&](store::Connection& db) { return code_from(db, wanted); });
-  if (call.request.method != "POST" || code.state == "pending" || code.state == "done") return code;
+  const bool is_whole = code.listing && !code.listing->problem;
+  if (call.request.method != "POST" || code.state == "pending" || is_whole) return code;
   return {"pending", std::to_string(call.farm.scheduler.submit(wanted.origin, RunSpec(wanted.request)))};
 }
 

@@ -172,6 +172,7 @@ gate::PartResult load_for_judging(Connection& db, Id id, const SourceChanges& ch
   all.base = load_run(db, store::get_run(db, *gate->base_run));
   unchecked = gate::unchecked_files(all.run, store::compiled_files(db, id), changes.files, changes.includes);
   all.rules.unchecked = unchecked.hidden;
+  all.rules.checked = unchecked.read;
   all.rules.same_settings = built_otherwise(db, id).empty();
   return all;
 }

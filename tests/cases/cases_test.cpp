@@ -4,11 +4,13 @@
 #include <map>
 #include <set>
 
+#include "common/config/config.hpp"
 #include "common/result.hpp"
 #include "proto/json.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/home.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/workshop.hpp"
 
 // Each folder here is a small source that fails as public bug reports do. In its expected.json, `status`, `file` and
 // `line` are what plain nvcc gave, and `kind` is model-labelled. A key that is absent isn't checked.
@@ -65,10 +67,11 @@ std::string matrix_of(std::span<const Expected> cells) {
                      toml_list(sms), toml_list(modes), excluded);
 }
 
-Run check(const fs::path& folder, std::span<const Expected> cells) {
+Run check(const fs::path& folder, std::span<const Expected> cells, const std::string& compiler = "nvcc") {
   const auto own = fs::exists(folder / "cufarm.toml") ? os::read_file(folder / "cufarm.toml") : "";
   const test::Tree config({{"cufarm.toml", own + matrix_of(cells)}});
-  const auto exit = test::Home().cufarm({"check", folder, "--config", config / "cufarm.toml", "-j", "1", "--json"});
+  const auto exit = test::Home().cufarm(
+      {"check", folder, "--config", config / "cufarm.toml", "-j", "1", "--json", "--cuda-compiler", compiler});
   INFO(exit.errors);
   REQUIRE_FALSE(exit.output.empty());
   auto run = proto::decode<Run>(exit.output);
@@ -139,10 +142,80 @@ void check_cases(bool each_alone) {
   }
 }
 
+/// Whether clang builds the cell with no cufarm around it.
+bool passes_with_plain_clang(const fs::path& folder, const Cell& cell) {
+  const auto& toolkit = test::toolkit(cell.toolkit.name());
+  const test::Tree work(test::Files{
+      {"more/curand_mtgp32_kernel.h", ""}, {"cuda/lib64/.keep", ""}, {"cuda/nvvm/.keep", ""}, {"cuda/bin/.keep", ""}});
+  fs::create_symlink(toolkit.layout.include, work / "cuda/include");
+  fs::create_symlink(toolkit.layout.libdevice, work / "cuda/nvvm/libdevice");
+  for (const auto& [name, tool] : toolkit.layout.tools) fs::create_symlink(tool, work / "cuda/bin" / name);
+  std::vector<std::string> compile{toolkit.cuda_compiler(cell.cuda_compiler).program,
+                                   "--driver-mode=g++",
+                                   "--cuda-path=cuda",
+                                   "--cuda-gpu-arch=sm_" + cell.sm->name(),
+                                   "-isystem",
+                                   "cuda/include",
+                                   "-isystem",
+                                   "cuda/include/cccl",
+                                   "-idirafter",
+                                   "more",
+                                   "--no-offload-new-driver",
+                                   cell.rdc == Rdc::on ? "-fgpu-rdc" : "-fno-gpu-rdc",
+                                   "-c"};
+  std::vector<std::string> link{toolkit.layout.tools.at("nvlink"),
+                                "-arch=sm_" + cell.sm->name(),
+                                "-o",
+                                "all.cubin",
+                                "-L" + toolkit.layout.lib.string(),
+                                "-lcudadevrt"};
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename() == "cufarm.toml")
+      std::ranges::copy(parse_config(os::read_file(entry), "cufarm.toml").build.nvcc_flags,
+                        std::back_inserter(compile));
+    if (entry.path().extension() != ".cu") continue;
+    compile.push_back(entry.path());
+    link.push_back(entry.path().stem().string() + ".o");
+  }
+  const auto passes = [&](const std::vector<std::string>& argv) {
+    return os::run({.argv = argv, .env = {{"PATH", "/usr/bin:/bin"}}, .cwd = work.path()}).ok();
+  };
+  return passes(compile) && (cell.rdc != Rdc::on || passes(link));
+}
+
 }  // namespace
 
 TEST_CASE("a case has each of its outcomes", "[.][each-folder]") { check_cases(false); }
 
 TEST_CASE("all of a case's cells are right in one run, and when each is built alone", "[.][each-folder-long]") {
   check_cases(true);
+}
+
+TEST_CASE("each cell that clang supports has the status of a plain clang build", "[.][long]") {
+  int built = 0;
+  int with_kind = 0;
+  int right_kind = 0;
+  for (const auto& folder : fs::directory_iterator(test::source_dir() / "tests/cases")) {
+    if (!folder.is_directory()) continue;
+    const auto cells = proto::decode<Case>(os::read_file(folder.path() / "expected.json")).cells;
+    for (const auto& cell : check(folder, cells, "clang-22").cells) {
+      if (cell.status == Status::unsupported) continue;
+      INFO(folder.path().filename() << " " << cell.key << " " << proto::encode(cell.findings));
+      CHECK(name_of(cell.status) == (passes_with_plain_clang(folder, cell) ? "pass" : "fail"));
+      ++built;
+      const auto by_nvcc = std::ranges::find_if(cells, [&](const Expected& each) {
+        return each.toolkit == cell.toolkit && each.sm == cell.sm && each.rdc == cell.rdc;
+      });
+      if (cell.status != Status::fail) continue;
+      const auto& [kind, message] = std::tie(cell.findings.at(0).kind, cell.findings.at(0).message);
+      with_kind += by_nvcc->status == Status::fail ? 1 : 0;
+      right_kind += by_nvcc->status == Status::fail && by_nvcc->kind == kind ? 1 : 0;
+      if (by_nvcc->kind != kind)
+        fmt::print("{} {}: {}, and with nvcc {}: {}\n", folder.path().filename().string(), cell.key, kind,
+                   by_nvcc->kind.value_or("none"), message);
+    }
+  }
+  fmt::print("{} cells. Of the {} that fail with both compilers, {} have the same kind\n", built, with_kind,
+             right_kind);
+  CHECK(right_kind * 10 >= with_kind * 8);
 }

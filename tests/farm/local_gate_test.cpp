@@ -26,6 +26,8 @@ TEST_CASE("check --base gates by the base's config, and takes the base's results
   const auto same = gated("main");
   CHECK(same.code == 0);
   CHECK(outline(proto::decode<Run>(same.output)).size() == 2);
+  os::write_file(repository / "cufarm.toml", "[[[");
+  CHECK(gated("main").code == 2);
 
   repository.commit(project_with_old_failure("#if __CUDA_ARCH__ == 750\nint a = b;\n#endif\n"));
   const auto part = home.cufarm({"check", repository.path(), "--base", "HEAD~", "--no-shipped", "--part", "1/1"});
@@ -65,6 +67,22 @@ TEST_CASE("joined parts have the gate of the whole matrix, though a part alone c
   CHECK(home.cufarm({"join", first, save_part("2/3", "other", "HEAD")}).code == 2);
   CHECK(home.cufarm({"join", repository / "k.cu"}).code == 2);
   CHECK(home.cufarm({"check", repository.path(), "--part", "4/3"}).code == 2);
+}
+
+TEST_CASE("a part that read nothing doesn't vouch for a file that another didn't reach") {
+  const Repository repository(
+      {{"Makefile", "all:\n\tnvcc -c a.cu && nvcc -c b.cu\n"}, {"a.cu", "wrong\n"}, {"b.cu", ""}});
+  os::write_file(repository / "b.cu", "wrong too\n");
+  const Home home;
+  const Tree parts;
+  for (const std::string part : {"1", "2"}) {
+    os::write_file(parts / part, home.cufarm({"check", repository.path(), "--base", "main", "--toolkit", "12.9", "--sm",
+                                              "75", "--no-shipped", "--part", part + "/2"})
+                                     .output);
+  }
+  const auto joined = home.cufarm({"join", parts / "1", parts / "2"});
+  CHECK(joined.code == 3);
+  CHECK(text::contains(joined.output, "no compiler got through b.cu"));
 }
 
 }  // namespace

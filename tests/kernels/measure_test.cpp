@@ -116,6 +116,34 @@ TEST_CASE("a kernel has one name on every SM and toolkit, though Thrust's namesp
     CHECK(kernels.at(0).name == "void k<thrust::tag, " + std::string(1100, 'x') + "<1> >()");
 }
 
+TEST_CASE("a device function that spills has a row of its own") {
+  const Tree source(Files{{"cufarm.toml", "build.nvcc_flags = '-maxrregcount=24'"},
+                          {"k.cu", R"(__device__ __noinline__ void mix(volatile float* p) {
+  float all[64];
+#pragma unroll
+  for (int i = 0; i < 64; ++i) all[i] = p[i];
+#pragma unroll
+  for (int i = 0; i < 64; ++i) p[i] = all[63 - i];
+}
+__global__ void k(float* p) { mix(p); }
+)"}});
+  for (const auto& [cell, kernels] :
+       kernels_of(Home(), source.path(), {"--toolkit", "12.9", "--sm", "75", "--rdc", "off,on"})) {
+    REQUIRE(kernels.size() == 2);
+    CHECK((kernels[1].name == "mix(float volatile*)" && kernels[1].spill_stores > 0));
+  }
+}
+
+TEST_CASE("an excess doesn't block the change that mends a base which didn't compile") {
+  const Repository repository({{"a.cu", "__global__ void k(int* p) { *p = 1; }\n"},
+                               {"b.cu", "wrong\n"},
+                               {"cufarm.toml", "[[budget]]\nregisters = 1\n"}});
+  os::write_file(repository / "b.cu", "");
+  const auto run = check(Home(), repository.path(), {"--toolkit", "12.9", "--sm", "75", "--base", "main"});
+  CHECK(run.gate == Verdict::pass);
+  CHECK_THAT(text::join(run.gate_details.value().notes, "\n"), ContainsSubstring("is over a budget"));
+}
+
 TEST_CASE("kernels exits with 1 for a broken budget, but not for an excess that the base has") {
   const Repository repository(
       {{"kernels.cu", os::read_file(kSpillingProject / "kernels.cu")}, {"cufarm.toml", "[[budget]]\nspills = 0\n"}});

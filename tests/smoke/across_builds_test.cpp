@@ -76,6 +76,11 @@ TEST_CASE("A found test's timeout counts only where it is far quicker elsewhere,
         "not-run pass");
 }
 
+TEST_CASE("A module that pytest can't import in one cell counts") {
+  CHECK(smoke_of(run_with({cell_with_cases(75, {{"test_k", Ending::failed}}),
+                           cell_with_cases(90, {{"test_k.test_sum"}})})) == "fail pass");
+}
+
 TEST_CASE("A test that passed on the base blocks under each policy, and one that is removed doesn't") {
   const gate::Rules rules{.policy = GENERATE(Policy::strict, Policy::no_regressions)};
   const auto base = run_with({cell_with_cases(75, {{"sum"}, {"old"}})});
@@ -84,6 +89,8 @@ TEST_CASE("A test that passed on the base blocks under each policy, and one that
   };
   CHECK(gate_of({{"sum", Ending::failed}, {"old"}}) == Verdict::fail);
   CHECK(gate_of({{"sum"}}) == Verdict::pass);
+  CHECK(gate_of({{"sum"}, {"old", Ending::skipped}}) == Verdict::pass);
+  CHECK(gate_of({{"all", Ending::failed, "ModuleNotFoundError: No module named 'renamed'"}}) == Verdict::error);
   CHECK(gate_of({{"sum"}, {"new", Ending::failed}}) == Verdict::pass);
 }
 
@@ -119,8 +126,8 @@ TEST_CASE("Drift is reported where the numbers part, among the cells and from th
 }
 
 TEST_CASE("Numbers are read as programs print them") {
-  CHECK(text::join(smoke::numbers_in("x=-1.5e-3,[2;+.5]\r\nv1.2.3 sm_75 0x10 -inf 7."), " ") ==
-        "-1.5e-3 2 +.5 0x10 -inf 7");
+  CHECK(text::join(smoke::numbers_in("x=-1.5e-3,[2;+.5]\r\ninfo sm_75 0x10 -inf 6.5f 7."), " ") ==
+        "-1.5e-3 2 +.5 0x10 -inf 6.5 7");
 }
 
 }  // namespace

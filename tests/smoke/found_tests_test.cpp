@@ -20,9 +20,11 @@ Run check_on_gpu(const Files& files, const std::string& sms) {
   const Home home;
   const FakeDriver driver(90);
   driver.pass_built_ins();
+  fs::create_directories(toolkit_cache() / "environments");
+  fs::create_directory_symlink(toolkit_cache() / "environments", home.path() / "environments");
   const Tree source(files);
-  const auto exit = os::run(
-      driver.in(home.command({"check", source.path(), "--toolkit", "12.9", "--sm", sms, "--no-shipped", "--json"})));
+  const auto exit = os::run(driver.in(home.command({"check", source.path(), "--toolkit", "12.9", "--sm", sms,
+                                                    "--no-shipped", "--json", "--allow-packages", "python,pytest"})));
   INFO(exit.errors);
   REQUIRE_FALSE(exit.output.empty());
   return proto::decode<Run>(exit.output);
@@ -47,7 +49,7 @@ add_executable(sum sum.cu)
 add_subdirectory(tests))"},
                                  {"tests/CMakeLists.txt", R"(enable_testing()
 add_test(NAME sum COMMAND sum)
-add_test(NAME data COMMAND cat absent.bin)
+add_test(NAME data COMMAND sh -c "kill -ABRT $$")
 add_test(NAME unbuilt COMMAND absent)
 add_test(NAME sandbox COMMAND sh -c "! touch /usr/x && test $(grep -c : /proc/net/dev) = 1"))"}},
                                 "75,90");
@@ -57,6 +59,19 @@ add_test(NAME sandbox COMMAND sh -c "! touch /usr/x && test $(grep -c : /proc/ne
   CHECK(result_named(run.cells[0], "ctest in tests: sum").output == "the sum is 750\n\n");
   CHECK(run.cells[0].findings.at(0).message == "the smoke test 'ctest in tests: sum' fails");
   CHECK(run.verdict == Verdict::fail);
+}
+
+TEST_CASE("A test's failure stands when the time budget ends in the next") {
+  const auto run = check_on_gpu({{"sum.cu", kFailsOnTuring},
+                                 {"cufarm.toml", "gpu.time_budget = 5"},
+                                 {"CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.18)
+project(p CUDA)
+add_executable(sum sum.cu)
+enable_testing()
+add_test(NAME sum COMMAND sum)
+add_test(NAME slow COMMAND sleep 50))"}},
+                                "75");
+  CHECK(result_named(run.cells.at(0), "ctest: sum").kind == "wrong-result");
 }
 
 TEST_CASE("Meson's tests are found") {
@@ -71,10 +86,12 @@ TEST_CASE("Meson's tests are found") {
 }
 
 TEST_CASE("make's test target is compiled by the builder and run on the GPU") {
-  const auto [rules, expected] = GENERATE(
-      table<std::string, std::string>({{"check:\n\tnvcc sum.cu -o sum && ./sum\n", "make check fail"},
-                                       {"test: sum.cu\n\t/usr/local/cuda/bin/nvcc $< -o $@\n", "make test fail"},
-                                       {"tests:\n\tnvcc -c sum.cu\n", "make tests not-run"}}));
+  const auto [rules, expected] = GENERATE(table<std::string, std::string>(
+      {{"check:\n\tnvcc sum.cu -o sum && ./sum\n", "make check fail"},
+       {"test: sum.cu\n\t/usr/local/cuda/bin/nvcc $< -o $@\n", "make test fail"},
+       {"test:\n\trm -f sum\n\tnvcc sum.cu -o sum\n\t./sum\n\trm sum\n", "make test fail"},
+       {"check: ok\n\techo passed\nok:\n\tnvcc sum.cu -o sum\n\t./sum\n\ttouch ok\ntest: check\n", "make check fail"},
+       {"tests:\n\tnvcc -c sum.cu\n", "make tests not-run"}}));
   const auto run = check_on_gpu({{"sum.cu", kFailsOnTuring}, {"Makefile", "all:\n\tnvcc -c sum.cu\n" + rules}}, "75");
   CHECK(tests_in(run.cells.at(0)) == expected);
   if (expected.ends_with("fail"))

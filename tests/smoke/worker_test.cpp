@@ -78,6 +78,14 @@ TEST_CASE("The built-in kernels compile with every toolkit, for the cell's targe
   }
 }
 
+TEST_CASE("The built-in kernels compile with clang") {
+  const auto& tools = toolkit("12.9");
+  const Workshop workshop(project_with(""));
+  const auto program = os::read_file(
+      worker::built_in_kernels(workshop.context, tools, tools.host_compilers.front(), Sm{75}, true, {"clang", "22"}));
+  CHECK((text::contains(program, "clang version 22") && text::contains(program, "device-call")));
+}
+
 TEST_CASE("A cell whose program holds another SM's code isn't sent to a GPU") {
   Workshop workshop(
       Files{{"main.cu", "__global__ void idle() {}\nint main() {}\n"},

@@ -127,6 +127,9 @@ void ResultCache::store(const proto::Task& task, CachedResult result, const Mach
                         const Choices& base_choices) {
   auto& report = result.report;
   if (!machine_ || report.status == Status::error || result.log.size() > kLargestLog) return;
+  // What the farm failed to measure is tried again.
+  const bool is_unmeasured = task.sm && report.status == Status::pass && !report.kernel_totals;
+  if (is_unmeasured || (report.listing && report.listing->problem)) return;
   const auto state = is_machine_unchanged() ? state_of(context_.worker.home, inputs) : std::nullopt;
   if (!state) return;
   const auto paths_key = os::sha256(inputs.paths);

@@ -23,19 +23,24 @@ const fs::path kFallbackHeaders = kFarmFolder / "clang/include";
 constexpr std::string_view kCurandHeader = "curand_mtgp32_kernel.h";
 constexpr std::string_view kCurandStandIn = "#include <stdlib.h>\n#include <memory.h>\n#include <string.h>\n";
 
-/// Lays the toolkit out as clang wants it. It lists the targets that clang refuses, and then compiles an empty source.
+/// Lays the toolkit out as clang wants it, compiles an empty source, and then lists the targets that get through ptxas.
 /// Its status is 0 unless a program didn't end by itself, so that a refusal is remembered too.
 constexpr std::string_view kQuestion = R"sh(clang=$1 header=$2 libdevice=$3 ptxas=$4 stand_in=$5 content=$6; shift 6
 top=$(mktemp -d) && trap 'rm -r "$top"' EXIT && cd "$top" && mkdir bin lib64 nvvm more || exit
 ln -s "${header%/*}" include && ln -s "$libdevice" nvvm/libdevice && ln -s "$ptxas" bin/ptxas || exit
 printf %s "$content" >"more/$stand_in"
-ask() { "$clang" -x cuda /dev/null --cuda-path="$top" -Wno-unknown-cuda-version "$@"; [ $? -le 1 ] || exit; }
-ask -c '-###' "$@" 2>&1 | grep 'error: '
-echo ---
-ask -fsyntax-only --cuda-device-only --cuda-gpu-arch=sm_75 -isystem include -isystem include/cccl -idirafter more)sh";
+ask() {
+  "$clang" -x cuda /dev/null --cuda-path="$top" --cuda-device-only -fno-crash-diagnostics -w "$@" && return
+  [ $? -lt 126 ] || touch killed
+  false
+}
+if ask -fsyntax-only --cuda-gpu-arch=sm_75 -isystem include -isystem include/cccl -idirafter more; then
+  for sm; do ask -c -o "$sm" -nocudainc --cuda-gpu-arch="$sm" 2>/dev/null && echo "takes $sm" & done
+  wait
+fi
+[ ! -e killed ])sh";
 
 InstalledCudaCompiler ask_about(const Prober& prober, const Toolkit& toolkit, const InstalledCompiler& clang) {
-  static const Pattern refused_target(R"((?:architecture:|GPU arch) sm_(\w+))");
   static const Pattern error(R"(error: (.*))");
   const auto& layout = toolkit.layout;
   const auto program = fs::canonical(clang.cxx);
@@ -49,13 +54,13 @@ InstalledCudaCompiler ask_about(const Prober& prober, const Toolkit& toolkit, co
              layout.tools.at("ptxas"),
              std::string(kCurandHeader),
              std::string(kCurandStandIn)};
-  for (const auto sm : toolkit.sms) argv.push_back("--cuda-gpu-arch=sm_" + sm.name());
-  const auto [answered, output] = prober.ask(argv);
-  const auto split = std::min(output.find("---\n"), output.size());
+  for (const auto sm : toolkit.sms) argv.push_back("sm_" + sm.name());
+  const auto reply = prober.ask(argv);
 
-  InstalledCudaCompiler found{{{clang.id.family, clang.id.version}, toolkit.sms}, program, clang.prefix};
-  for (const auto& name : refused_target.each(output.substr(0, split))) std::erase(found.sms, Sm::try_parse(name));
-  found.refusal = answered ? error.first(output.substr(split)) : "it gives no answer";
+  InstalledCudaCompiler found{{{clang.id.family, clang.id.version}}, program, clang.prefix};
+  std::ranges::copy_if(toolkit.sms, std::back_inserter(found.sms),
+                       [&](Sm sm) { return text::contains(reply.output, "takes sm_" + sm.name() + '\n'); });
+  if (!reply.ok || found.sms.empty()) found.refusal = error.first(reply.output).value_or("it compiles for no target");
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <re2/re2.h>
 #include "common/binaries/device_code.hpp"
 #include "common/os/crypto.hpp"
 #include "common/text.hpp"
@@ -62,7 +63,9 @@ std::vector<Binary> read_runtime_files(const Build& build, std::span<const fs::p
   const auto outputs = outputs_of(build);
   std::vector<Binary> binaries;
   for_each_file(roots, build.context().stop, [&](const BuildFile& file, const std::string& path) {
-    auto binary = read_runtime_file(file, path);
+    // CMake makes these on the way to a device link for clang.
+    static const RE2 of_device_link(R"((?:^|/)CMakeFiles/.*/sm_\w+\.cubin$)");
+    auto binary = RE2::PartialMatch(path, of_device_link) ? std::nullopt : read_runtime_file(file, path);
     if (!binary) return;
     if (binary->origin == Binary::Origin::built) {
       const auto recipe = outputs.recipes.find(os::sha256(file.bytes.read(0, kComparedBytes)));

@@ -76,6 +76,8 @@ KernelListing list_kernel(Build& build, const CompiledKernel& kernel) {
   } else {
     listing.problem = "the worker's toolkit has no nvdisasm, so there is no SASS";
   }
+  if (!listing.problem && (listing.ptx.empty() || listing.sass.empty()))
+    listing.problem = "its code wasn't found in what the compiler wrote";
   add_source(build, span, listing);
   return listing;
 }

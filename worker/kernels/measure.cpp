@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/error.hpp"
 #include "common/kernels/occupancy.hpp"
 #include "worker/nvcc/resources.hpp"
 
@@ -55,6 +56,8 @@ Measurement measure_kernels(const Build& build, KernelNames& names) {
     if (call.probe || call.code != 0) continue;
     for (auto& report : nvcc::decode_resources(call.resources)) {
       if (report.sm != sm.name()) continue;
+      if (report.code_bytes == nvcc::kUnmeasured)
+        throw FarmFault("a second device link, for the kernels' figures, failed");
       (report.input.empty() ? links : compiles).emplace_back(&call, std::move(report));
     }
   }

@@ -114,6 +114,11 @@ Arguments meaning_of(const Words& words) {
   return parse(meant);
 }
 
+bool is_link_stub(const Arguments& meaning) {
+  return std::ranges::any_of(inputs_of(meaning),
+                             [](const std::string& file) { return file.ends_with("/crt/link.stub"); });
+}
+
 Words from_nvcc_flags(const Words& flags) {
   Words words;
   for (const auto& [name, value, spelt] : parse(flags)) {
@@ -140,7 +145,7 @@ Words from_nvcc_flags(const Words& flags) {
     } else if (name == "device-debug") {
       words.insert(words.end(), {"-g", "--cuda-noopt-device-debug"});
     } else if (name == "generate-line-info") {
-      words.emplace_back("-gline-tables-only");
+      words.emplace_back("-gline-directives-only");
     } else if (spelt.front().ends_with("use_fast_math")) {
       words.insert(words.end(), {"-Xarch_device", "-ffast-math"});
     } else if (!spelt.front().ends_with("relaxed-constexpr") && !spelt.front().ends_with("extended-lambda")) {
@@ -168,14 +173,15 @@ Words rewrite(Words words, const Config& config, const Changes& changes, CMakePr
   const bool links =
       !has_any(meaning, {"compile", "preprocess", "ptx", "generate-dependencies", "generate-nonsystem-dependencies"});
   const bool kept = keeps_targets(meaning, changes, probe);
-  const bool forces_rdc = probe == CMakeProbe::none && !kept && (changes.rdc == "on" || changes.rdc == "off");
+  const bool is_projects = probe == CMakeProbe::none && !is_link_stub(meaning);
+  const bool forces_rdc = is_projects && !kept && (changes.rdc == "on" || changes.rdc == "off");
   add(items, config.flags);
 
   if (compiles || has_option(items, {"--cuda-host-only", "--offload-host-only", "--offload-link"})) {
     drop_options(items, {"--cuda-path"});
     add(items, config.cuda_flags);
   }
-  if (compiles && probe == CMakeProbe::none) add(items, from_nvcc_flags(changes.flags));
+  if (compiles && is_projects) add(items, from_nvcc_flags(changes.flags));
   if (forces_rdc) drop_options(items, {"-fgpu-rdc", "-fcuda-rdc", "-fno-gpu-rdc", "-fno-cuda-rdc"});
   if (forces_rdc && compiles && changes.rdc == "on") add(items, {"-fgpu-rdc"});
 

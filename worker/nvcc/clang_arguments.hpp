@@ -25,6 +25,9 @@ struct Config {
 /// The call as nvcc would spell it, as far as cufarm asks what a call does.
 Arguments meaning_of(const Words& words);
 
+/// Whether it compiles the toolkit's own source for the host side of a device link, as CMake has clang do.
+bool is_link_stub(const Arguments& meaning);
+
 /// For `nvcc_flags`. One that has no counterpart stays, so that clang can take or refuse it.
 Words from_nvcc_flags(const Words& flags);
 

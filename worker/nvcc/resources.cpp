@@ -96,8 +96,8 @@ void visit_resources(auto& kernel, auto& visit) {
 
 ResourceReport read_resources(std::string_view messages, std::string_view cubin) {
   ResourceReport report;
-  KernelResources of_device_function;
-  auto* kernel = &of_device_function;
+  std::map<std::string, KernelResources> device_functions;
+  auto* kernel = &device_functions[""];
   for (const auto line : statements_in(messages)) {
     // ptxas quotes the name of a kernel that it compiles, and nvlink lists only kernels, each in quotes.
     if (line.starts_with(kEntry) || line.starts_with(kProperties)) {
@@ -106,7 +106,7 @@ ResourceReport read_resources(std::string_view messages, std::string_view cubin)
         kernel = &report.kernels[std::string(name.substr(1, name.find('\'', 1) - 1))];
       } else {
         const auto known = report.kernels.find(std::string(name));
-        kernel = known != report.kernels.end() ? &known->second : &of_device_function;
+        kernel = known != report.kernels.end() ? &known->second : &device_functions[std::string(name)];
       }
       continue;
     }
@@ -123,6 +123,10 @@ ResourceReport read_resources(std::string_view messages, std::string_view cubin)
       take(kernel->spill_stores, " bytes spill stores");
       take(kernel->spill_loads, " bytes spill loads");
     }
+  }
+  // ptxas doesn't count these for the kernels that call them, so they get a row of their own.
+  for (const auto& [name, function] : device_functions) {
+    if (function.spill_stores > 0) report.kernels.try_emplace(name, function);
   }
   const auto sections = sections_of(cubin);
   for (const auto& [name, bytes] : sections)

@@ -9,6 +9,9 @@
 
 namespace cufarm::nvcc {
 
+/// As the `code_bytes` of a report whose step gave no figures. No instruction is that short.
+constexpr int kUnmeasured = 1;
+
 struct KernelResources {
   int registers = 0;
   int spill_stores = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/build_systems/build_system.hpp"
+#include "common/smoke/outcome.hpp"
 #include "common/source/scan.hpp"
 #include "common/text.hpp"
 #include "worker/build/build_sandbox.hpp"
@@ -27,25 +28,36 @@ Answer ask_system(const Build& build, Answer (*BuildSystem::*function)(const Bui
   return ask({view, recipe_inputs(build.workspace(), spec), products});
 }
 
+void prepare(const Build& build, const std::string& script, std::chrono::steady_clock::time_point deadline,
+             BundledTest& test) {
+  const BuildSandbox sandbox(build.workspace(), build.spec());
+  const auto ended = sandbox.run(script, deadline);
+  const auto calls = sandbox.journal->calls();
+  const auto failed = std::ranges::find_if(calls, &CompilerCall::failed);
+  if (ended.limit) {
+    test.obstacle = "building it was stopped at " + *ended.limit;
+  } else if (failed == calls.end()) {
+    if (ended.code != 0) test.unbuilt = ended.output;
+  } else if (!failed->sources.empty() && failed->program != cuda_compiler(build.spec().cuda_compiler).program) {
+    test.obstacle = "it is written for " + failed->program + " alone";
+  } else {
+    test.unbuilt = failed->errors;
+  }
+}
+
 }  // namespace
 
 std::vector<BundledTest> find_tests(const Build& build, std::chrono::seconds time_limit) {
+  const auto deadline = std::chrono::steady_clock::now() + std::min(time_limit, build.context().worker.limits.time);
   std::vector<BundledTest> tests;
   for (const auto& found : ask_system(build, &BuildSystem::find_tests)) {
     auto& test = tests.emplace_back(
         BundledTest{{.name = found.name, .command = found.command, .found = true}, found.is_one_program});
     if (found.prepare.empty()) continue;
-    const BuildSandbox sandbox(build.workspace(), build.spec());
-    const auto before = sandbox.journal->calls().size();
-    const auto ended = sandbox.run(found.prepare, std::chrono::steady_clock::now() + time_limit);
-    // After a limit the GPU finds what is there. A program that isn't doesn't count against the project.
-    if (ended.limit) continue;
-    const auto calls = sandbox.journal->calls();
-    const auto own = std::span(calls).subspan(std::min(before, calls.size()));
-    if (const auto failed = std::ranges::find_if(own, &CompilerCall::failed); failed != own.end()) {
-      test.unbuilt = failed->errors;
-    } else if (ended.code != 0) {
-      test.unbuilt = ended.output;
+    if (std::chrono::steady_clock::now() < deadline) {
+      prepare(build, found.prepare, deadline, test);
+    } else {
+      test.obstacle = smoke::kOverTimeBudget;
     }
   }
   return tests;

@@ -7,7 +7,7 @@
 
 namespace cufarm::worker {
 
-/// The tests that a build which passed has. This builds what they need in its tree, each for at most `time_limit`.
+/// The tests that a build which passed has. This builds what they need in its tree, all within `time_limit`.
 std::vector<BundledTest> find_tests(const Build& build, std::chrono::seconds time_limit);
 
 /// The folders below the build's products from which Python imports what it built.

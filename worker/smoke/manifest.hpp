@@ -42,9 +42,10 @@ BOOST_DESCRIBE_STRUCT(BundledLibrary, (), (soname, file, from_toolkit))
 /// A test that the builder found.
 struct BundledTest : SmokeTest {
   bool is_one_program = false;
-  std::optional<std::string> unbuilt;  ///< the output of building what it needs, if that failed
+  std::optional<std::string> unbuilt;   ///< the output of building what it needs, if that failed
+  std::optional<std::string> obstacle;  ///< why the farm couldn't build that
 };
-BOOST_DESCRIBE_STRUCT(BundledTest, (SmokeTest), (is_one_program, unbuilt))
+BOOST_DESCRIBE_STRUCT(BundledTest, (SmokeTest), (is_one_program, unbuilt, obstacle))
 
 /// What the build had around it. A GPU worker gets the same by itself.
 struct Surroundings {

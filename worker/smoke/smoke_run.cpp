@@ -188,7 +188,8 @@ bool SmokeRun::try_test(SmokeTest test) {
     }
     const auto left = std::chrono::ceil<std::chrono::seconds>(deadline_ - std::chrono::steady_clock::now()).count();
     test.timeout = static_cast<int>(found->is_one_program ? std::min<std::int64_t>(test.timeout, left) : left);
-    if (left <= 0) obstacle = "gpu.time_budget was used up before it";
+    if (found->obstacle) obstacle = found->obstacle;
+    if (left <= 0) obstacle = smoke::kOverTimeBudget;
   }
   if (obstacle) {
     evaluator_.add_untried(test, *obstacle);

@@ -11,11 +11,12 @@ constexpr const char* kPytestReport = "tmp/pytest-junit.xml";
 /// For a runner to write its report, once it is told to stop.
 constexpr int kGraceSeconds = 5;
 
-/// The test in which a runner was stopped ran out of time, whatever the runner calls that.
+/// Meson reports the test in which it was stopped as an error. CTest and pytest leave it out.
 void mark_interrupted(smoke::ProcessResult& ending) {
-  using enum smoke::TestCase::Ending;
   ending.timed_out = true;
-  if (!ending.cases.empty() && ending.cases.back().ending == failed) ending.cases.back().ending = timed_out;
+  for (auto& each : ending.cases) {
+    if (text::contains(each.output, "Test was interrupted")) each.ending = smoke::TestCase::Ending::timed_out;
+  }
 }
 
 }  // namespace

@@ -202,7 +202,9 @@ int call_clang(const nvcc::ShimConfig& config, Words words, bool is_for_cxx) {
   const auto changes = nvcc::with_exceptions(config.changes, sources);
   record.ran = clang::rewrite(std::move(words), config.clang, changes, probe);
   if (is_for_cxx) record.ran.insert(record.ran.begin(), "--driver-mode=g++");
-  if (sources.empty()) {
+  if (sources.empty() || clang::is_link_stub(meaning)) {
+    // The tracer would take it for a compile that went round the shim.
+    if (!sources.empty()) ::setenv(tracer::kShimVariable, "1", 1);
     record.ran.insert(record.ran.begin(), config.clang.program);
     become(config.clang.program, std::move(record.ran));
   }

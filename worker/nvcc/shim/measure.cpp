@@ -87,9 +87,9 @@ int run_nvlink(const StepRunner& nvlink, const Words& argv) {
     again.pop_back();
     finished = nvlink.capture(again, Capture::everything).value();
   }
-  pass_on(finished.signal);
-  if (finished.code == 0)
-    add_report(*reports, argv, nvcc::read_resources(finished.captured, read_file(scratch).value_or("")));
+  add_report(*reports, argv,
+             finished.code == 0 ? nvcc::read_resources(finished.captured, read_file(scratch).value_or(""))
+                                : nvcc::ResourceReport{.code_bytes = nvcc::kUnmeasured});
   std::filesystem::remove(scratch);
   return code;
 }
