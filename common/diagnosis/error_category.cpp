@@ -54,6 +54,7 @@ const std::vector<Wording>& wordings() {
       {redefinition, R"re(^(?:invalid redeclaration of type name|declaration is incompatible with) "([^"]+)")re"},
       {redefinition, R"re(^(?:linkage|exception) specification is incompatible with .*?"([^"]+)")re"},
       {redefinition, R"re(^a __\w+(?: __\w+)? function\("([^"]+)"\) redeclared)re"},
+      {redefinition, R"(^__device__ function '([^']+)' cannot overload)"},
       {redefinition, R"(^cannot overload functions distinguished by|^functions that differ only in their return)"},
       {redefinition, R"(^(?:redefinition of|ambiguating new declaration of|conflicting declaration)[\w ]* '([^']+)')"},
       {redefinition, R"(^function '([^']+)' already has a body|^'([^']+)': (?:redefinition|overloaded function di))"},

@@ -39,6 +39,8 @@ const std::vector<Format>& formats() {
        R"(^(?:<command[- ]line>|\S*(?:cc1plus|cc1|gcc|[gc]\+\+|cc|clang|clang\+\+|c1xx|cl)(?:-\d+|\.exe)?) ?: )"
        R"(()()(?:fatal |Command line )?(error|warning)(?: [CD]\d+)? ?: *(.+))"},
       {Tool::compiler, R"(^()()()(?:Command-line error|Catastrophic error|Error|LLVM ERROR): +(.+))"},
+      // clang's backend refuses instructions as ptxas does.
+      {Tool::ptxas, R"(^fatal error: ()()()error in backend: (.+))"},
       {Tool::build_system, R"(^(\S+):(\d+): ()\*\*\* +(.+))"},
       {Tool::build_system, R"(^\S*make(?:\.exe)?(?:\[\d+\])?: ()()()(?:\*\*\* +(.+)))"},
       {Tool::build_system, R"(^(?:\S*make(?:\[\d+\])?|\S*sh|\S+: line \d+): (?:(?:line )?\d+: )?()()())"
@@ -57,7 +59,7 @@ Severity severity_from(std::string_view word) {
 
 bool is_summary(std::string_view message) {
   static const Pattern summary(
-      R"(^Ptx assembly aborted|^merge_elf failed|ld returned \d+ exit|^(?:linker|ptxas|nvlink|fatbinary) command failed|^final link failed)"
+      R"(^Ptx assembly aborted|^merge_elf failed|ld returned \d+ exit|^(?:linker|ptxas|nvlink|fatbinary|clang frontend) command failed|^final link failed)"
       R"(|^\d+ unresolved externals)"
       R"(|^\[.*\] Error \d+|^Waiting for unfinished|^Deleting file|^subcommand failed|^cannot make progress)"
       R"(|^(?i:(?:the )?command) .*(?:failed|exited|returned non-zero|errored out)|^subprocess-exited|^legacy-install)"

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/diagnosis/rules/advice.hpp"
 #include "common/diagnosis/rules/rules.hpp"
 #include "common/text.hpp"
 
@@ -41,8 +42,7 @@ RuleResult nvcc_version(const DiagnosticContext& context) {
 }
 
 RuleResult nvcc_feature(const DiagnosticContext& context) {
-  static const Pattern device_launch(R"(reference to __global__ function '\w+' in __(?:global|device)__ function)"
-                                     R"(|kernel launch from __device__ or __global__ function)");
+  static const Pattern device_launch(R"(reference to __global__ function '\w+' in __(?:global|device)__ function)");
   if (!device_launch.found_in(context.diagnostic.message) &&
       !(context.settings.by_clang && text::contains(context.code, "<<<") &&
         text::contains(context.text, "cudaPushCallConfiguration")))
@@ -56,8 +56,31 @@ RuleResult nvcc_feature(const DiagnosticContext& context) {
       .cascades = true};
 }
 
+/// clang declares each intrinsic for every target, and refuses only its use.
+RuleResult declared_everywhere(const DiagnosticContext& context) {
+  static const Pattern warp_function(
+      R"(Cannot select: intrinsic %llvm\.nvvm\.(?:shfl\.(?:up|down|bfly|idx)|vote\.(?:all|any|ballot)))");
+  constexpr int kVolta = 70;
+  if (warp_function.found_in(context.diagnostic.message)) {
+    auto result =
+        advice::removed_for_arch("A warp function without _sync", kVolta, "its _sync form, with a mask of the lanes");
+    result.search_words = {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot"};
+    return result;
+  }
+  const bool is_guarded = text::contains(text::join(context.guard.conditions, " "), "__CUDA_ARCH__");
+  const auto& name = context.parsed.name;
+  if (!context.settings.by_clang || !is_guarded || !context.is(ErrorCategory::redefinition) ||
+      !name.starts_with("atomic") || context.clashes_within_project() || context.settings.targets.empty() ||
+      context.settings.targets.front().number >= 60)
+    return std::nullopt;
+  return Explanation{
+      .kind = "nvcc-only",
+      .hint = fmt::format(
+          "clang declares {} for every target, so a guard doesn't make room for yours. Give it another name.", name)};
+}
+
 }  // namespace
 
-const Family kDialects = {nvcc_version, nvcc_feature};
+const Family kDialects = {nvcc_version, nvcc_feature, declared_everywhere};
 
 }  // namespace cufarm::diagnosis::rules

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.18)
+project(lanes CUDA)
+add_executable(lanes lanes.cu)
+enable_testing()
+add_test(NAME warp_sum COMMAND lanes check)
+add_test(NAME starts COMMAND lanes)
+add_test(NAME needs_data COMMAND cat absent.bin)
