@@ -76,7 +76,7 @@ TEST_CASE("a commit is bad only if it has what the bad commit brought") {
   CHECK(breakage.mark(run_having(Status::pass)).mark == Mark::good);
   CHECK(breakage.mark(run_having(Status::fail, {"old"})).mark == Mark::good);
   CHECK(breakage.mark(run_having(Status::fail, {"new"})).mark == Mark::bad);
-  CHECK(breakage.mark(run_having(Status::fail, {"new"}, "before-the-move.cu")).mark == Mark::bad);
+  CHECK(breakage.mark(run_having(Status::fail, {"new"}, "another.cu")).mark == Mark::skip);
   CHECK(breakage.mark(run_having(Status::fail, {"a typo"})).mark == Mark::skip);
   CHECK(breakage.mark(run_having(Status::error, {"new"})).mark == Mark::skip);
   CHECK(breakage.mark({}).mark == Mark::skip);

@@ -43,10 +43,7 @@ RuleResult nvcc_version(const DiagnosticContext& context) {
 
 RuleResult nvcc_feature(const DiagnosticContext& context) {
   static const Pattern device_launch(R"(reference to __global__ function '\w+' in __(?:global|device)__ function)");
-  if (!device_launch.found_in(context.diagnostic.message) &&
-      !(context.settings.by_clang && text::contains(context.code, "<<<") &&
-        text::contains(context.text, "cudaPushCallConfiguration")))
-    return std::nullopt;
+  if (!device_launch.found_in(context.diagnostic.message)) return std::nullopt;
   return Explanation{
       .kind = "nvcc-only",
       .subject = "device launch",

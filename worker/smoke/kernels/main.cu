@@ -59,7 +59,7 @@ __global__ void reverse_blocks(int* out) {
   out[thread_number()] = tile[kBlockSize - 1 - threadIdx.x];
 }
 
-#ifdef __CUDACC_RDC__
+#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)
 __device__ int triple(int value);
 
 __global__ void call_across(int* out) { out[thread_number()] = triple(thread_number()); }
@@ -100,7 +100,7 @@ int main() {
   check<int, kThreads>(
       "shared-memory", [](int* out) { reverse_blocks<<<kBlocks, kBlockSize>>>(out); },
       [](int i) { return i / kBlockSize * kBlockSize + kBlockSize - 1 - i % kBlockSize; });
-#ifdef __CUDACC_RDC__
+#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)
   check<int, kThreads>(
       "device-call", [](int* out) { call_across<<<kBlocks, kBlockSize>>>(out); }, [](int i) { return 3 * i; });
 #endif
