@@ -36,18 +36,20 @@ async function firstScreen(browser, farm, address, selector) {
 export async function timePages(farm, pages) {
   const browser = await launchBrowser();
   try {
-  // A browser's first page also pays for starting its fonts and its network service.
-  await firstScreen(browser, farm, "/", "h1");
-  console.log(`${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}, Chromium ${browser.version()}`);
-  for (const [name, address, selector] of pages) {
-    const times = [];
-    while (times.length < ROUNDS) times.push(await firstScreen(browser, farm, address, selector));
-    const median = [...times].sort((a, b) => a - b)[Math.floor(ROUNDS / 2)];
+    // A browser's first page also pays for starting its fonts and its network service.
+    await firstScreen(browser, farm, "/", "h1");
     console.log(
-      `${name}: median ${median} ms of ${times.join(", ")}${median > LIMIT_MS ? `: over ${LIMIT_MS} ms` : ""}`,
+      `${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}, Chromium ${browser.version()}`,
     );
-    if (median > LIMIT_MS) process.exitCode = 1;
-  }
+    for (const [name, address, selector] of pages) {
+      const times = [];
+      while (times.length < ROUNDS) times.push(await firstScreen(browser, farm, address, selector));
+      const median = [...times].sort((a, b) => a - b)[Math.floor(ROUNDS / 2)];
+      console.log(
+        `${name}: median ${median} ms of ${times.join(", ")}${median > LIMIT_MS ? `: over ${LIMIT_MS} ms` : ""}`,
+      );
+      if (median > LIMIT_MS) process.exitCode = 1;
+    }
   } finally {
     await browser.close();
   }

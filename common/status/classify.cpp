@@ -64,8 +64,8 @@ std::optional<Finding> foreign_compile_fault(const BuildTrace& trace) {
         "other-compiler",
         fmt::format("{} was compiled by {}, so not with the toolkit and target under test",
                     source.empty() ? "device code" : source, is_nvcc ? "another nvcc" : program),
-        "Only the cell's compiler is retargeted, when it is called by its name or by the toolkit's usual paths. For a "
-        "build that calls clang, pass --cuda-compiler clang. Or leave this file out with build.targets.");
+        "Only the cell's compiler is retargeted, by its name, and in the sandbox by the toolkit's usual paths too. For "
+        "a build that calls clang, pass --cuda-compiler clang. Or leave this file out with build.targets.");
   }
   return std::nullopt;
 }

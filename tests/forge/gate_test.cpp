@@ -107,6 +107,8 @@ TEST_CASE("A branch's push and its request share one run") {
 TEST_CASE("On GitLab a branch's push posts nothing that its merge request would count") {
   GatedProject project(ForgeKind::gitlab);
   project.announce_push(kTopic, project.forge.push(kTopic, {{"a.cu", "1"}}));
+  // Commits are fetched side by side, so the later push could overtake this one.
+  project.build_until([&] { return project.count_runs() == 1; });
   land_on_main(project, {});
   CHECK(project.count_runs() == 2);
   CHECK(project.forge.statuses(project.forge.commit_of(kTopic), "cufarm (push)").empty());

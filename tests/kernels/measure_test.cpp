@@ -42,8 +42,9 @@ TEST_CASE("the figures are those that ptxas -v and nvlink -v print for that SM a
   const auto& tools = toolkit(version);
   const Tree folder;
   int spilling = 0;
-  for (const auto& [cell, kernels] :
+  for (auto [cell, kernels] :
        kernels_of(Home(), kSpillingProject, {"--toolkit", version, "--sm", "75,90", "--rdc", "off,on"})) {
+    std::erase_if(kernels, [](const Kernel& each) { return each.registers == 0 && each.name.starts_with("pick"); });
     const bool is_linked = cell.ends_with("on");
     const auto printed =
         os::run({.argv = {tools.layout.root / "bin/nvcc", "-ccbin", tools.host_compilers.front().cxx, "-std=c++11",

@@ -40,7 +40,8 @@ const compilerKey = (compiler) => compiler.replace(/ (\d+).*/, "-$1");
  * The CUDA compilers beside nvcc that can use a toolkit.
  * @param {Offer} offer
  */
-export const usableCompilers = ({ cuda_compilers }) => cuda_compilers.flatMap(({ compiler, refusal }) => (refusal ? [] : compiler));
+export const usableCompilers = ({ cuda_compilers }) =>
+  cuda_compilers.flatMap(({ compiler, refusal }) => (refusal ? [] : compiler));
 
 /** @type {Axis[]} */
 export const AXES = [

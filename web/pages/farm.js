@@ -20,8 +20,15 @@ import { gpuLine } from "../parts/smoke.js";
 /** @param {Offer} offer */
 function offerLine(offer) {
   const { version, sms, host_compilers } = offer;
-  const others = usableCompilers(offer).map((compiler) => ` · also by ${compiler}`).join("");
-  return h("div", {}, `CUDA ${version} `, muted(`sm_${sms[0]} to sm_${sms.at(-1)} · ${host_compilers.join(", ")}${others}`));
+  const others = usableCompilers(offer)
+    .map((compiler) => ` · also by ${compiler}`)
+    .join("");
+  return h(
+    "div",
+    {},
+    `CUDA ${version} `,
+    muted(`sm_${sms[0]} to sm_${sms.at(-1)} · ${host_compilers.join(", ")}${others}`),
+  );
 }
 
 /** @param {FarmWorker} worker */

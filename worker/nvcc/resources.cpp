@@ -86,6 +86,12 @@ std::vector<std::string_view> statements_in(std::string_view messages) {
 constexpr std::string_view kEntry = "Compiling entry function '";
 constexpr std::string_view kProperties = "Function properties for ";
 
+/// ptxas names a copy of a function `$KERNEL$FUNCTION` or `FUNCTION$1`.
+std::string_view original_of(std::string_view name) {
+  if (name.starts_with('$')) name = part_of(name, name.find('$', 1) + 1);
+  return name.substr(0, name.find('$'));
+}
+
 void visit_resources(auto& kernel, auto& visit) {
   for (auto* figure : {&kernel.registers, &kernel.spill_stores, &kernel.spill_loads, &kernel.stack, &kernel.shared,
                        &kernel.code_bytes, &kernel.launch_bound})
@@ -106,7 +112,7 @@ ResourceReport read_resources(std::string_view messages, std::string_view cubin)
         kernel = &report.kernels[std::string(name.substr(1, name.find('\'', 1) - 1))];
       } else {
         const auto known = report.kernels.find(std::string(name));
-        kernel = known != report.kernels.end() ? &known->second : &device_functions[std::string(name)];
+        kernel = known != report.kernels.end() ? &known->second : &device_functions[std::string(original_of(name))];
       }
       continue;
     }
