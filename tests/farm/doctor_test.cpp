@@ -47,7 +47,7 @@ TEST_CASE("doctor says how to get a sandbox") {
 
 TEST_CASE("doctor names a toolkit that is gone, and one that has no compiler") {
   const Tree other(Files{{"toolkits/12.1.json", R"({"root": "/no/such/cuda"})"}});
-  const auto root = proto::parse_json(os::read_file(toolkit_cache() / "toolkits/11.2.json")).at("root");
+  const auto root = proto::parse_json(toolkit_record("11.2")).at("root");
   // The system's compilers are all too new for it.
   os::write_file(other / "toolkits/11.2.json", proto::serialize_json(boost::json::object{{"root", root}}));
   const Home home;

@@ -71,7 +71,7 @@ TEST_CASE("a running worker offers a toolkit that is added later") {
   WorkerProcess worker(server.url(), server.worker_token());
   const auto toolkits = worker.home().path() / "toolkits";
   const auto record = [&](const std::string& version) {
-    os::publish_file(toolkits / (version + ".json"), os::read_file(toolkit_cache() / "toolkits" / (version + ".json")));
+    os::publish_file(toolkits / (version + ".json"), toolkit_record(version));
   };
   fs::remove(toolkits);
   fs::create_directory(toolkits);

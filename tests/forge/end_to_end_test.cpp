@@ -257,8 +257,7 @@ TEST_CASE("Gitea gets a request that passes the gate when a new toolkit breaks t
   const Home home;
   fs::remove(home.path() / "toolkits");
   const auto add_toolkit = [&](const std::string& version) {
-    os::publish_file(home.path() / "toolkits" / (version + ".json"),
-                     os::read_file(toolkit_cache() / "toolkits" / (version + ".json")));
+    os::publish_file(home.path() / "toolkits" / (version + ".json"), toolkit_record(version));
   };
   add_toolkit("12.9");
   auto command = home.command({"worker", "--server", repo.farm.url()});

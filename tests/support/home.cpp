@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "proto/json.hpp"
 #include "tests/support/paths.hpp"
 
 namespace cufarm::test {
@@ -25,6 +26,15 @@ os::Environment Home::environment() const {
 os::Command Home::command(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), cufarm_binary());
   return {.argv = std::move(arguments), .env = environment(), .merge_errors = false};
+}
+
+std::string toolkit_record(const std::string& version) {
+  const auto folder = toolkit_cache() / "toolkits";
+  auto record = proto::parse_json(os::read_file(folder / (version + ".json")));
+  const auto resolve = [&](boost::json::value& path) { path = (folder / path.as_string().c_str()).c_str(); };
+  resolve(record.at("root"));
+  for (auto& compiler : record.at("host_compilers").as_array()) resolve(compiler);
+  return proto::serialize_json(record);
 }
 
 }  // namespace cufarm::test

@@ -20,4 +20,7 @@ class Home : public os::TempDir {
   os::Exit cufarm(std::vector<std::string> arguments) const { return os::run(command(std::move(arguments))); }
 };
 
+/// The cache's record of a toolkit, with absolute paths, so that it holds in any folder.
+std::string toolkit_record(const std::string& version);
+
 }  // namespace cufarm::test

@@ -21,7 +21,7 @@ template <class T>
 T value_at(std::string_view bytes, std::uint64_t offset) {
   T value{};
   if (const auto part = part_of(bytes, offset, sizeof value); part.size() == sizeof value)
-    std::memcpy(&value, part.data(), sizeof value);
+    std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

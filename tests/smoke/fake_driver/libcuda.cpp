@@ -94,7 +94,7 @@ int cuDevicePrimaryCtxRetain(void**, int) { return settings().health_error; }
 int cuCtxSetCurrent(void*) { return 0; }
 int cuModuleLoadData(void**, const char* image) {
   if (*image != '.') return load_fatbin(image);
-  return std::atoi(std::strstr(image, ".target sm_") + std::strlen(".target sm_")) <= settings().sm ? 0 : 218;
+  return std::stoi(std::strstr(image, ".target sm_") + std::strlen(".target sm_")) <= settings().sm ? 0 : 218;
 }
 int cuModuleUnload(void*) { return 0; }
 int cuModuleGetFunction(void**, void*, const char*) { return 0; }

@@ -204,7 +204,7 @@ int call_clang(const nvcc::ShimConfig& config, Words words, bool is_for_cxx) {
   if (is_for_cxx) record.ran.insert(record.ran.begin(), "--driver-mode=g++");
   if (sources.empty() || clang::is_link_stub(meaning)) {
     // The tracer would take it for a compile that went round the shim.
-    if (!sources.empty()) ::setenv(tracer::kShimVariable, "1", 1);
+    if (!sources.empty()) ::setenv(tracer::kShimVariable, "1", 1);  // NOLINT(concurrency-mt-unsafe): it has one thread
     record.ran.insert(record.ran.begin(), config.clang.program);
     become(config.clang.program, std::move(record.ran));
   }
@@ -244,7 +244,7 @@ int link_for_clang(const nvcc::ShimConfig& config, const std::string& program, c
   // Only the link knows what the functions of other files add to a kernel, so it is recorded as nvcc's would be.
   append_file(nvcc::call_count_file(config.journal), "+");
   const auto reports = config.journal + ".resources." + std::to_string(::getpid());
-  ::setenv(kResourcesVariable, reports.c_str(), 1);
+  ::setenv(kResourcesVariable, reports.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): it has one thread
   const int code = run_nvlink({program, std::nullopt}, argv);
   const Words words{"-dlink", argv.back()};
   append_file(config.journal, nvcc::encode(nvcc::Record{.cwd = std::filesystem::current_path(),
