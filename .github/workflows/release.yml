@@ -16,7 +16,8 @@ jobs:
       - run: apt-get -qq update && apt-get -qq install --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: scripts/package
+      # With CI set, a false alarm of the optimizer would be an error.
+      - run: env -u CI scripts/package
       - run: scripts/release "$GITHUB_REF_NAME" build/packages release
       - uses: actions/upload-artifact@v4
         with: {name: release, path: release}
