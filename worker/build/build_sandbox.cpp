@@ -112,10 +112,8 @@ std::vector<std::string> place_toolkit_paths(Stage& stage, const std::vector<fs:
 void place_user_tools(Stage& stage, const BuildSpec& spec) {
   for (const auto& tool : spec.tools) {
     if (std::ranges::count(stage.view.mounts, kUserBin / tool.name, &Mount::inside) > 0) continue;
-    stage.show_tool(tool);
-    // Through a link, a virtual environment's Python wouldn't find its environment.
-    const auto script = stage.write_script("exec " + text::shell_line(std::vector{tool.program.string()}) + R"( "$@")");
-    stage.view.mounts.push_back({script, kUserBin / tool.name});
+    show_tool(tool, stage.view, stage.variables);
+    stage.view.mounts.push_back({stage.write_script(launcher_of(tool.program)), kUserBin / tool.name});
   }
   if (spec.pytorch) stage.variables["Torch_ROOT"] = *spec.pytorch;
 }

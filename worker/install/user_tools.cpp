@@ -111,7 +111,7 @@ std::optional<UserTool> tried_in_sandbox(BuildContext context, const UserTool& f
   const Workspace workspace(context);
   const auto start = [&](const UserTool& tool) {
     Stage stage(workspace);
-    stage.show_tool(tool);
+    show_tool(tool, stage.view, stage.variables);
     stage.variables["PATH"] = "/usr/local/bin:/usr/bin:/bin";
     return stage.run_script(text::shell_line(std::vector<std::string>{tool.program, "--version"}), {.cwd = "/"},
                             kLongestStart);

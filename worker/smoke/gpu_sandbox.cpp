@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.hpp"
+#include "worker/workspace/stage.hpp"
 #include "worker/workspace/workspace.hpp"
 
 namespace cufarm::worker {
@@ -48,8 +49,7 @@ std::string GpuSandbox::sanitizer() const { return sandbox_.seen(kSanitizerFolde
 
 void GpuSandbox::add_script(const fs::path& inside, const std::string& body) {
   const auto file = scripts_.path() / std::to_string(view_.mounts.size());
-  os::write_file(file, "#!/bin/sh\n" + body + "\n");
-  fs::permissions(file, fs::perms::owner_exec, fs::perm_options::add);
+  write_shell_script(file, body);
   view_.mounts.push_back({file, inside});
 }
 

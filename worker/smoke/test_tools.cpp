@@ -60,9 +60,8 @@ class TestTools {
     auto& overlays = gpu_.view().overlays;
     if (std::ranges::count(overlays, inside, &Mount::inside) == 0) overlays.push_back({folder, inside});
   }
-  /// Through a link, a virtual environment's Python wouldn't find its environment.
   void add_launcher(const std::string& name, const fs::path& program) {
-    gpu_.add_script(kUserBin / name, "exec " + text::shell_line(Words{program}) + R"( "$@")");
+    gpu_.add_script(kUserBin / name, launcher_of(program));
     programs_[name] = program;
   }
   std::optional<fs::path> install(const std::string& package);
@@ -129,10 +128,7 @@ void TestTools::add_programs(const Words& names) {
     const auto package = diagnosis::package_with_program(name);
     // Only a well-known program is started outside the sandbox, to see through its launcher.
     if (const auto tool = package ? find_build_tool(context_, name) : find_user_tool(context_.worker, name)) {
-      for (const auto& path : tool->shown) {
-        show(path, path);
-        if (path.native().ends_with("/.local/lib")) variables_["PYTHONUSERBASE"] = path.parent_path();
-      }
+      show_tool(*tool, gpu_.view(), variables_);
       add_launcher(name, tool->program);
     } else if (package && !fs::exists("/usr/local/bin/" + name) && !fs::exists("/usr/bin/" + name)) {
       if (const auto prefix = install(*package)) add_launcher(name, *prefix / "bin" / name);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "common/embedded.hpp"
+#include "common/text.hpp"
 #include "worker/toolkit/installation.hpp"
 #include "worker/tracer/events.hpp"
 
@@ -34,6 +35,22 @@ fs::path unpacked_tools(const WorkerSettings& worker) {
 
 }  // namespace
 
+void write_shell_script(const fs::path& file, const std::string& body) {
+  write_program(file, "#!/bin/sh\n" + body + "\n");
+}
+
+std::string launcher_of(const fs::path& program) {
+  return "exec " + text::shell_line(std::vector{program.string()}) + R"( "$@")";
+}
+
+void show_tool(const UserTool& tool, View& view, os::Environment& variables) {
+  for (const auto& path : tool.shown) {
+    if (std::ranges::count(view.overlays, path, &Mount::inside) == 0) view.overlays.push_back({path, path});
+    // Python finds what `pip install --user` added through HOME, and a build has a home of its own.
+    if (path.native().ends_with("/.local/lib")) variables["PYTHONUSERBASE"] = path.parent_path();
+  }
+}
+
 Stage::Stage(const Workspace& workspace)
     : workspace_(workspace),
       folder_(workspace.context().worker.scratch, "stage-"),
@@ -52,7 +69,7 @@ Stage::Stage(const Workspace& workspace)
 
 fs::path Stage::write_script(const std::string& body) {
   auto file = folder_.path() / fmt::format("script-{}", ++scripts_);
-  write_program(file, "#!/bin/sh\n" + body + "\n");
+  write_shell_script(file, body);
   return file;
 }
 
@@ -61,14 +78,6 @@ void Stage::show_installation(const fs::path& prefix) {
   for (const auto& entry : fs::directory_iterator(prefix)) {
     if (is_usual_folder(entry.path().filename()) && entry.is_directory())
       view.overlays.push_back({entry.path(), entry.path()});
-  }
-}
-
-void Stage::show_tool(const UserTool& tool) {
-  for (const auto& path : tool.shown) {
-    if (std::ranges::count(view.overlays, path, &Mount::inside) == 0) view.overlays.push_back({path, path});
-    // Python finds what `pip install --user` added through HOME, and a build has a home of its own.
-    if (path.native().ends_with("/.local/lib")) variables["PYTHONUSERBASE"] = path.parent_path();
   }
 }
 

@@ -18,6 +18,14 @@ inline const fs::path kActivityFile = kJournalFolder / "activity";
 /// A stand-in creates this file when the build asks the machine for its GPU.
 inline const fs::path kGpuMarkFile = kJournalFolder / "asked-for-gpu";
 
+void write_shell_script(const fs::path& file, const std::string& body);
+
+/// A script that runs `program`. Through a link, a virtual environment's Python wouldn't find its environment.
+std::string launcher_of(const fs::path& program);
+
+/// Shows what a program of the user's needs, at its own paths.
+void show_tool(const UserTool& tool, View& view, os::Environment& variables);
+
 /// The files and variables that commands find around a workspace. It starts with only the tracer, which watches them.
 class Stage {
  public:
@@ -34,9 +42,6 @@ class Stage {
   fs::path write_script(const std::string& body);
   /// Shows the programs, headers and libraries below `prefix` at their own paths.
   void show_installation(const fs::path& prefix);
-
-  /// Shows what a program of the user's needs, at its own paths.
-  void show_tool(const UserTool& tool);
 
   /// Sets the launch's `argv` and `env`.
   Ended run_script(const std::string& script, Sandbox::Launch launch, std::chrono::seconds time_limit) const;

@@ -107,9 +107,19 @@ std::string run_and_record(const nvcc::ShimConfig& config, const SharedCall& cal
   return records;
 }
 
+Words absolute_sources(const nvcc::Arguments& arguments) {
+  auto sources = nvcc::cuda_sources(arguments);
+  for (auto& source : sources) source = std::filesystem::absolute(source).lexically_normal();
+  return sources;
+}
+
+/// Beside the journal, since the build's own temporary folder may be unusable.
+std::string reports_file(const nvcc::ShimConfig& config) {
+  return config.journal + ".resources." + std::to_string(::getpid());
+}
+
 void run_untraced(const nvcc::ShimConfig& config, Words environment, nvcc::Record& record) {
-  // Beside the journal, since the build's own temporary folder may be unusable.
-  const auto reports = config.journal + ".resources." + std::to_string(::getpid());
+  const auto reports = reports_file(config);
   if (!config.changes.sm.empty()) set_variable(environment, kResourcesVariable, reports);
   auto argv = record.ran;
   argv.insert(argv.begin(), record.by_clang ? config.clang.program : config.real_nvcc);
@@ -131,8 +141,7 @@ int call_nvcc(const nvcc::ShimConfig& config, const Words& words, Words environm
   nvcc::Record record{.cwd = std::filesystem::current_path(), .asked = nvcc::words_of(asked)};
   const auto probe = nvcc::cmake_probe(asked, record.cwd);
   record.probe = probe != nvcc::CMakeProbe::none || is_in_make_function();
-  auto sources = nvcc::cuda_sources(asked);
-  for (auto& source : sources) source = std::filesystem::absolute(source).lexically_normal();
+  const auto sources = absolute_sources(asked);
   if (!config.clang.program.empty() && !sources.empty() && !record.probe && !nvcc::has(asked, "dryrun")) {
     // It would say nothing of clang, so the time is saved.
     record.errors = "cufarm: this cell is for clang, and the build calls nvcc\n";
@@ -197,8 +206,7 @@ int call_clang(const nvcc::ShimConfig& config, Words words, bool is_for_cxx) {
   const auto meaning = clang::meaning_of(words);
   nvcc::Record record{.cwd = std::filesystem::current_path(), .asked = words, .by_clang = true};
   const auto probe = nvcc::cmake_probe(meaning, record.cwd);
-  auto sources = nvcc::cuda_sources(meaning);
-  for (auto& source : sources) source = std::filesystem::absolute(source).lexically_normal();
+  const auto sources = absolute_sources(meaning);
   const auto changes = nvcc::with_exceptions(config.changes, sources);
   record.ran = clang::rewrite(std::move(words), config.clang, changes, probe);
   if (is_for_cxx) record.ran.insert(record.ran.begin(), "--driver-mode=g++");
@@ -243,7 +251,7 @@ int link_for_clang(const nvcc::ShimConfig& config, const std::string& program, c
   if (!program.ends_with("nvlink") || config.changes.sm.empty()) become(program, argv);
   // Only the link knows what the functions of other files add to a kernel, so it is recorded as nvcc's would be.
   append_file(nvcc::call_count_file(config.journal), "+");
-  const auto reports = config.journal + ".resources." + std::to_string(::getpid());
+  const auto reports = reports_file(config);
   ::setenv(kResourcesVariable, reports.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): it has one thread
   const int code = run_nvlink({program, std::nullopt}, argv);
   const Words words{"-dlink", argv.back()};
